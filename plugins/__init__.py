@@ -1,0 +1,1 @@
+"""The plugins that ship with tokfw. Each is found through an entry point, like anyone else's."""

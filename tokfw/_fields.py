@@ -1,0 +1,116 @@
+"""Checks plain data against the annotations of an attrs class."""
+
+import functools
+import sys
+import types
+import typing
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import Any, Literal
+
+import attrs
+
+from tokfw._errors import LoadError, TokfwError
+
+_SCALARS: dict[object, tuple[set[type], str]] = {
+    bool: ({bool}, "true or false"),
+    int: ({int}, "a whole number"),
+    float: ({float, int}, "a number"),
+    str: ({str}, "a string"),
+    types.NoneType: ({types.NoneType}, "null"),
+}
+_LISTS = (list, tuple, set, frozenset, Sequence)
+_OBJECTS = (dict, Mapping)
+UNIONS = (typing.Union, types.UnionType)
+
+
+@functools.cache
+def fields_of(cls: type) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
+    """The fields that a file holds, by their names there, each with its annotation."""
+    fields = [field for field in attrs.fields(cls) if field.init] if attrs.has(cls) else []
+    return {field.alias or field.name: (field, _annotation(cls, field)) for field in fields}
+
+
+def _annotation(cls: type, field: "attrs.Attribute[Any]") -> Any:
+    if not isinstance(field.type, str):
+        return field.type or Any
+    holder = types.SimpleNamespace(__annotations__={"field": field.type})
+    try:
+        return typing.get_type_hints(holder, vars(sys.modules[cls.__module__]))["field"]
+    except (NameError, KeyError):  # a name that exists only for a type checker, or inside a function
+        return Any
+
+
+def parts_of(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    return typing.get_origin(hint) or hint, typing.get_args(hint)
+
+
+def fit(values: Collection[Any], hint: Any) -> bool:
+    """Whether all the values have this type. It works on whole columns, as vocabularies are large."""
+    origin, args = parts_of(hint)
+    if origin in _SCALARS:
+        return set(map(type, values)) <= _SCALARS[origin][0]
+    if origin is Literal:
+        return all(value in args for value in values)
+    if origin in UNIONS:
+        return all(any(fit([value], arg) for arg in args) for value in values)
+    if origin in _OBJECTS:
+        if not all(issubclass(kind, Mapping) for kind in set(map(type, values))):
+            return False
+        return not args or all(fit(v.keys(), args[0]) and fit(v.values(), args[1]) for v in values)
+    if origin in _LISTS:
+        if not set(map(type, values)) <= {list, tuple}:
+            return False
+        if _is_row(origin, args):
+            same_length = set(map(len, values)) <= {len(args)}
+            return same_length and all(fit([*map(itemgetter(i), values)], a) for i, a in enumerate(args))
+        return not args or fit([*chain.from_iterable(values)], args[0])
+    return True
+
+
+def _is_row(origin: Any, args: tuple[Any, ...]) -> bool:
+    return origin is tuple and bool(args) and args[-1] is not ...
+
+
+def misfit(value: Any, hint: Any, where: str) -> str:
+    """Says which part of a value that does not `fit` is wrong."""
+    origin, args = parts_of(hint)
+    children: Any = ()
+    if origin in _OBJECTS and isinstance(value, Mapping) and args:
+        children = ((key, item, args[1]) for key, item in value.items())
+    elif origin in _LISTS and isinstance(value, list | tuple) and args:
+        if not _is_row(origin, args):
+            children = ((i, item, args[0]) for i, item in enumerate(value))
+        elif len(value) == len(args):
+            children = zip(range(len(args)), value, args, strict=True)
+    for key, item, item_hint in children:
+        if not fit([item], item_hint):
+            return misfit(item, item_hint, f"{where}[{key!r:.60}]")
+    return f"{where} must be {_describe(hint)}, not {value!r:.60}"
+
+
+def _describe(hint: Any) -> str:
+    origin, args = parts_of(hint)
+    if origin in _SCALARS:
+        return _SCALARS[origin][1]
+    if origin is Literal:
+        return "one of " + ", ".join(map(repr, args))
+    if origin in UNIONS:
+        return " or ".join(map(_describe, args))
+    if origin in _LISTS:
+        return f"a list of {len(args)} items" if _is_row(origin, args) else "a list"
+    return "an object"
+
+
+def check_options(instance: object, error: type[TokfwError] = LoadError) -> None:
+    """Checks the fields that hold one plain value. Lists and objects are checked as a file is read."""
+    for name, (field, hint) in fields_of(type(instance)).items():
+        value = getattr(instance, field.name)
+        if _is_plain(hint) and not fit([value], hint):
+            raise error(misfit(value, hint, f"{type(instance).__name__}.{name}"))
+
+
+def _is_plain(hint: Any) -> bool:
+    origin, args = parts_of(hint)
+    return all(map(_is_plain, args)) if origin in UNIONS else origin is Literal or origin in _SCALARS
