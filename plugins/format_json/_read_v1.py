@@ -1,0 +1,158 @@
+"""tokenizer.json 1.0, with all its old spellings, as a spec."""
+
+from typing import Any
+
+from tokfw import LoadError
+from tokfw_plugins.format_json._specs import MEMBERS, Json, as_list, as_object, require
+
+KEYS = ("version", "truncation", "padding", "added_tokens", *MEMBERS, "model")
+
+# What tokenizers demands of its own components. The classes have defaults for use from Python, but in
+# a file a default would be a guess.
+REQUIRED = {
+    "normalizer": {
+        "BertNormalizer": "clean_text handle_chinese_chars lowercase",
+        "Strip": "strip_left strip_right",
+        "Sequence": "normalizers",
+        "Precompiled": "precompiled_charsmap",
+        "Replace": "pattern content",
+        "Prepend": "prepend",
+    },
+    "pre_tokenizer": {
+        "ByteLevel": "add_prefix_space trim_offsets",
+        "CharDelimiterSplit": "delimiter",
+        "Digits": "individual_digits",
+        "Metaspace": "replacement",
+        "Sequence": "pretokenizers",
+        "Split": "pattern behavior invert",
+    },
+    "model": {
+        "BPE": "vocab merges",
+        "Unigram": "vocab",
+        "WordLevel": "vocab unk_token",
+        "WordPiece": "vocab unk_token continuing_subword_prefix max_input_chars_per_word",
+    },
+    "post_processor": {
+        "RobertaProcessing": "sep cls trim_offsets add_prefix_space",
+        "BertProcessing": "sep cls",
+        "TemplateProcessing": "single pair special_tokens",
+        "ByteLevel": "add_prefix_space trim_offsets",
+        "Sequence": "processors",
+    },
+    "decoder": {
+        "BPEDecoder": "suffix",
+        "WordPiece": "prefix cleanup",
+        "CTC": "pad_token word_delimiter_token cleanup",
+        "Replace": "pattern content",
+        "Strip": "content start stop",
+        "ByteLevel": "add_prefix_space trim_offsets",
+        "Metaspace": "replacement",
+        "Sequence": "decoders",
+    },
+}
+# Without a "type", tokenizers takes the first of these whose required fields are all there.
+_KNOWN_BY_FIELDS = {
+    "normalizer": ("BertNormalizer", "Strip", "Sequence", "Precompiled", "Replace", "Prepend"),
+    "post_processor": ("RobertaProcessing", "BertProcessing", "TemplateProcessing"),
+    "decoder": ("BPEDecoder", "WordPiece", "CTC", "Replace", "Strip"),
+}
+_ADDED_TOKEN = "id content single_word lstrip rstrip normalized special"
+
+
+def read(document: Json) -> Json:
+    for key in document:
+        if key not in KEYS:
+            raise LoadError(f'version 1.0 has no key "{key:.60}". Its keys are {", ".join(KEYS)}.')
+    spec: Json = {"model": read_component(document["model"], "model", "model")}
+    for slot in MEMBERS:
+        spec[slot] = None if document.get(slot) is None else read_component(document[slot], slot, slot)
+    return spec | read_options(document) | {"added_tokens": read_added_tokens(document)}
+
+
+def read_added_tokens(document: Json) -> list[Json]:
+    tokens = as_list(document.get("added_tokens", []), "added_tokens")
+    fields = set(_ADDED_TOKEN.split())
+    for index, token in enumerate(tokens):
+        if not (isinstance(token, dict) and token.keys() >= fields):
+            require(token, _ADDED_TOKEN, f"added_tokens[{index}]")
+    return tokens
+
+
+def read_options(document: Json) -> Json:
+    truncation, padding = document.get("truncation"), document.get("padding")
+    if truncation is not None:
+        truncation = {"direction": "Right"} | require(truncation, "max_length stride strategy", "truncation")
+    if padding is not None:
+        fields = "strategy direction pad_id pad_type_id pad_token"
+        padding = {"pad_to_multiple_of": None} | require(padding, fields, "padding")
+    return {"truncation": truncation, "padding": padding}
+
+
+def read_component(value: Any, slot: str, where: str) -> Json:
+    component = as_object(value, where)
+    name = component["type"] if "type" in component else _type_by_fields(component, slot, where)
+    if not isinstance(name, str):
+        raise LoadError(f"{where}.type must be a string, not {name!r:.60}")
+    if (slot, name) == ("normalizer", "Bert"):
+        name = "BertNormalizer"
+    require(component, REQUIRED[slot].get(name, ""), f"{where} ({name})")
+    component = component | {"type": name}
+    if name == "Sequence" and slot in MEMBERS:
+        field = MEMBERS[slot]
+        parts = enumerate(as_list(component[field], f"{where}.{field}"))
+        component[field] = [read_component(part, slot, f"{where}.{field}[{i}]") for i, part in parts]
+    elif name == "Metaspace" and name in REQUIRED[slot]:
+        _renew_metaspace(component, where)
+    elif (slot, name) == ("model", "BPE"):
+        return _renew_bpe(component)
+    return component
+
+
+def _type_by_fields(component: Json, slot: str, where: str) -> str:
+    if slot == "model":
+        if "merges" in component:
+            return "BPE"
+        if "continuing_subword_prefix" in component:
+            return "WordPiece"
+        return "Unigram" if isinstance(component.get("vocab"), list) else "WordLevel"
+    for name in _KNOWN_BY_FIELDS.get(slot, ()):
+        if component.keys() >= set(REQUIRED[slot][name].split()):
+            return name
+    raise LoadError(f'{where} lacks the field "type"')
+
+
+def _renew_metaspace(component: Json, where: str) -> None:
+    component.pop("str_rep", None)
+    marks = component.pop("add_prefix_space", None)
+    if not isinstance(marks, bool | None):
+        raise LoadError(f"{where}.add_prefix_space must be true or false, not {marks!r:.60}")
+    scheme = component.setdefault("prepend_scheme", "never" if marks is False else "always")
+    if marks is False:
+        # The releases that wrote both fields looked at the scheme only when the flag was on.
+        component["prepend_scheme"] = "never" if scheme in ("always", "first") else scheme
+    if component.get("split") is None:
+        component["split"] = True
+
+
+def _renew_bpe(model: Json) -> Json:
+    for flag in ("fuse_unk", "byte_fallback", "ignore_merges"):
+        if model.get(flag) is None:
+            model[flag] = False
+    for affix in ("continuing_subword_prefix", "end_of_word_suffix"):
+        if model.get(affix) == "":
+            model[affix] = None
+    merges = as_list(model["merges"], "model.merges")
+    if merges and isinstance(merges[0], str):
+        model["merges"] = without_version_lines(merges)
+    return model
+
+
+def without_version_lines(merges: list[str]) -> list[str]:
+    """The merges of a merges.txt, or of a file made from one. They stay strings, which BPE accepts."""
+    try:
+        if "#version" not in "".join(merges):
+            return merges
+    except TypeError:
+        index = next(i for i, merge in enumerate(merges) if not isinstance(merge, str))
+        raise LoadError(f"model.merges[{index}] must be a string, as the first merge is") from None
+    return [merge for merge in merges if not merge.startswith("#version")]
