@@ -1,0 +1,222 @@
+"""Translates an Oniguruma pattern, as tokenizers reads it, to the syntax of `regex`.
+
+The result asks nothing of `regex` but structure: every class, anchor and case is spelt as sets of
+code points. A construct on which the two engines can disagree is refused.
+"""
+
+import re
+from typing import NamedTuple
+
+from tokfw.text import _properties
+from tokfw.text._classes import ClassReader
+from tokfw.text._unicode import Ranges, complement, ranges_of
+
+# `regex` unrolls the least count of a repeat, so the limit on size counts each copy.
+MAX_REPEAT = 100_000
+MAX_SIZE = 100_000
+
+_NEWLINE = ranges_of("\n")
+_QUANTIFIER = r"([?*+])([?+]?)|\{(?=,?[0-9])([0-9]*)(,?)([0-9]*)\}"
+_COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
+_ANCHORS = {
+    "^": r"(?:\A|(?<={newline})(?!\Z))",
+    "$": r"(?={newline}|\Z)",
+    r"\A": r"\A",
+    r"\Z": r"(?={newline}?\Z)",
+    r"\z": r"\Z",
+    r"\b": r"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))",
+    r"\B": r"(?:(?<={word})(?={word})|(?<!{word})(?!{word}))",
+}
+
+
+class Translation(NamedTuple):
+    """`template % spellings` is the pattern, where `spellings[str(i)]` is a class that matches `sets[i]`."""
+
+    template: str
+    sets: list[Ranges]
+    can_be_empty: bool
+    has_backreference: bool
+
+
+class _Part(NamedTuple):
+    source: str
+    can_be_empty: bool = False
+    size: int = 1
+    repeat: str = ""
+    """"greedy" or "lazy" if the part as a whole is a repeat."""
+
+
+def translate(pattern: str) -> Translation:
+    """Raises a LoadError that names the construct if there is no exact translation."""
+    parser = _Parser(pattern)
+    whole = parser.alternatives(frozenset())
+    if parser.position < len(pattern):
+        parser.refuse("a ) closes nothing")
+    if parser.has_backreference and parser.has_unstable_group:
+        parser.unsupported("a backreference beside a group that is named, or in a repeat or lookaround,")
+    return Translation(whole.source, list(parser.sets), whole.can_be_empty, parser.has_backreference)
+
+
+class _Parser(ClassReader):
+    """Its `flags` are Oniguruma's i, m and x, and "<" inside a lookbehind."""
+
+    def __init__(self, pattern: str) -> None:
+        super().__init__(pattern)
+        self.sets: dict[Ranges, int] = {}
+        self.has_backreference = False
+        self.has_unstable_group = False
+        self._groups: list[_Part | None] = []
+        self._folded_before = ""
+
+    def alternatives(self, flags: frozenset[str]) -> _Part:
+        with self.nested():
+            parts = [self._sequence(flags)]
+            while self.take(r"\|"):
+                self._folded_before = ""
+                parts.append(self._sequence(flags))
+        return self._join("|", parts, any(part.can_be_empty for part in parts))
+
+    def _sequence(self, flags: frozenset[str]) -> _Part:
+        parts = []
+        self._skip_comments(flags)
+        while not self.sees(r"[|)]|\Z"):
+            parts.append(self._repeated(flags))
+        return self._join("", parts, all(part.can_be_empty for part in parts))
+
+    def _join(self, separator: str, parts: list[_Part], can_be_empty: bool) -> _Part:
+        if len(parts) == 1:
+            return parts[0]
+        size = self._checked_size(1 + sum(part.size for part in parts))
+        return _Part(separator.join(part.source for part in parts), can_be_empty, size)
+
+    def _checked_size(self, size: int) -> int:
+        return size if size <= MAX_SIZE else self.refuse(f"its repeats unroll to over {MAX_SIZE:,} parts")
+
+    def _skip_comments(self, flags: frozenset[str]) -> None:
+        comment = r"\(\?#(?:[^\\)]|\\.)*\)"
+        self.take(rf"(?:{comment}|[ \t\n\r\f]|#[^\n]*)*" if "x" in flags else f"(?:{comment})*")
+
+    def _repeated(self, flags: frozenset[str]) -> _Part:
+        groups_before = len(self._groups)
+        part = self._atom(flags)
+        self._skip_comments(flags)
+        for _ in range(3):
+            if found := self.take(_QUANTIFIER):
+                part = self._repeat(part, found, flags)
+                self.has_unstable_group |= len(self._groups) > groups_before
+                self._skip_comments(flags)
+        return part
+
+    def _repeat(self, part: _Part, quantifier: re.Match[str], flags: frozenset[str]) -> _Part:
+        least, most, mode = self._counts(quantifier)
+        if part.can_be_empty and most != 1:  # the engines leave such a loop at different moments
+            self.unsupported(f"{quantifier[0]} after something that can be empty")
+        repeat = "lazy" if mode == "?" else "greedy"
+        if part.repeat and "lazy" in (repeat, part.repeat):  # Oniguruma merges them, and not faithfully
+            self.unsupported("a lazy repeat directly inside or around another repeat")
+        source = f"(?:{part.source}){{{least},{'' if most is None else most}}}{'?' * (mode == '?')}"
+        size = self._checked_size(1 + part.size * (least + (least != most)))
+        if mode == "+":
+            self._refuse_behind("a possessive repeat", flags)
+            source, repeat = f"(?>{source})", ""
+        return _Part(source, part.can_be_empty or least == 0, size, repeat)
+
+    def _counts(self, quantifier: re.Match[str]) -> tuple[int, int | None, str]:
+        """The least and the most copies, and "?" if lazy or "+" if possessive."""
+        sign, mode, low, comma, high = quantifier.groups()
+        if sign:
+            return *_COUNTS[sign], mode
+        if any(len(digits) > 9 or int(digits or 0) > MAX_REPEAT for digits in (low, high)):
+            self.refuse(f"a repeat count is over {MAX_REPEAT:,}")
+        least = int(low or 0)
+        if not comma:  # a ? after {n} is a quantifier of its own, as a + is after any braces
+            return least, least, ""
+        if high and int(high) < least:
+            self.unsupported(f"the reversed count {quantifier[0]}")
+        return least, int(high) if high else None, "?" if self.take(r"\?") else ""
+
+    def _atom(self, flags: frozenset[str]) -> _Part:
+        if found := self.sees(_QUANTIFIER):
+            self.refuse(f"{found[0]} has nothing to repeat")
+        if self.take(r"\("):
+            return self._group(flags)
+        if found := self.take(r"[$^]|\\[AZzbB]"):
+            return self._anchor(found[0], flags)
+        if found := self.take(r"\\([1-9])(?![0-9])"):
+            return self._backreference(int(found[1]), flags)
+        if self.take(r"\\R"):
+            self._refuse_behind(r"\R", flags)
+            cr, lf, other = (self._set(ranges_of(s)).source for s in ("\r", "\n", "\n\v\f\r\x85\u2028\u2029"))
+            return _Part(f"(?>{cr}{lf}|{other})", size=4)
+        if found := self.take(r"\.|\\[NO]"):
+            takes_newline = found[0] == r"\O" or (found[0] == "." and "m" in flags)
+            return self._set(complement(() if takes_newline else _NEWLINE))
+        members = self.brackets("i" in flags) if self.take(r"\[") else self.character(in_brackets=False)
+        if isinstance(members, str):
+            return self._set(self._in_any_case(members) if "i" in flags else ranges_of(members))
+        self._folded_before = ""
+        return self._set(members)
+
+    def _set(self, members: Ranges) -> _Part:
+        return _Part(f"%({self.sets.setdefault(members, len(self.sets))})s")
+
+    def _in_any_case(self, character: str) -> Ranges:
+        ending = self._folded_before = self._folded_before[-2:] + character.casefold()
+        for single, folded in _properties.long_folds().items():
+            if ending.endswith(folded):
+                self.unsupported(f"ignoring the case of {folded!r}, which also matches {single!r},")
+        return _properties.in_any_case(ranges_of(character))
+
+    def _anchor(self, anchor: str, flags: frozenset[str]) -> _Part:
+        if anchor in (r"\Z", r"\z"):
+            self._refuse_behind(anchor, flags)
+        if anchor in (r"\b", r"\B"):
+            word = self._set(self.counted(_properties.shorthand("w", in_brackets=False)))
+            return _Part(_ANCHORS[anchor].format(word=word.source), True, 8)
+        return _Part(_ANCHORS[anchor].format(newline=self._set(_NEWLINE).source), True, 4)
+
+    def _backreference(self, number: int, flags: frozenset[str]) -> _Part:
+        self._refuse_behind("a backreference", flags)
+        group = self._groups[number - 1] if number <= len(self._groups) else None
+        if group is None or "i" in flags:
+            self.unsupported(f"\\{number}, before the end of its group or with case ignored,")
+        self.has_backreference = True
+        return _Part(f"(?:\\{number})", group.can_be_empty)
+
+    def _group(self, flags: frozenset[str]) -> _Part:
+        if found := self.take(r"\?(?=[imx-])([imx]*)(?:-([imx]*))?([:)])"):
+            flags = flags.union(found[1]).difference(found[2] or "")
+            # Bare flags open a group that ends with the one around it: a(?i)b|c is a(?i:b|c).
+            inner = self._body(flags) if found[3] == ":" else self.alternatives(flags)
+            return inner._replace(source=f"(?:{inner.source})")
+        if found := self.take(r"\?[:>]"):
+            if found[0] == "?>":
+                self._refuse_behind("an atomic group", flags)
+            inner = self._body(flags)
+            return inner._replace(source=f"({found[0]}{inner.source})")
+        if found := self.take(r"\?(<?)[=!]"):
+            if not found[1]:
+                self._refuse_behind("a lookahead", flags)
+            groups_before = len(self._groups)
+            inner = self._body(flags.union(found[1]))
+            self.has_unstable_group |= len(self._groups) > groups_before
+            return _Part(f"({found[0]}{inner.source})", True, inner.size + 1)
+        return self._capture(flags)
+
+    def _capture(self, flags: frozenset[str]) -> _Part:
+        if self.take(r"\?<[A-Za-z_]\w*>|\?'[A-Za-z_]\w*'"):
+            self.has_unstable_group = True  # a name takes the numbers away from the other groups
+        elif found := self.sees(r"[?*].?"):
+            self.unsupported(f"the group ({found[0]}")
+        index = len(self._groups)
+        self._groups.append(None)
+        inner = self._groups[index] = self._body(flags)
+        return inner._replace(source=f"({inner.source})", size=inner.size + 1)
+
+    def _body(self, flags: frozenset[str]) -> _Part:
+        inner = self.alternatives(flags)
+        return inner if self.take(r"\)") else self.refuse("a ( is not closed")
+
+    def _refuse_behind(self, construct: str, flags: frozenset[str]) -> None:
+        if "<" in flags:
+            self.unsupported(f"{construct} in a lookbehind")

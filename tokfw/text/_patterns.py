@@ -1,0 +1,66 @@
+"""From a file's pattern to something that finds its matches."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from tokfw._errors import LoadError
+from tokfw._registry import registry
+
+
+class Scanner:
+    """Finds the matches of one pattern. A plugin offers its own through the hook `tokfw_scanner`."""
+
+    __slots__ = ()
+
+    def scan(self, text: str) -> Iterable[tuple[int, int]]:
+        """The (start, end) of each match, from left to right.
+
+        A match may be empty, but not at the place where the one before it ends.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define scan()")
+
+    def kernel(self) -> object | None:
+        """A compiled copy of this scanner. Provisional."""
+        return None
+
+
+class LiteralScanner(Scanner):
+    """Finds a string. The empty string is found at every position."""
+
+    def __init__(self, literal: str) -> None:
+        self.literal = literal
+
+    def scan(self, text: str) -> Iterator[tuple[int, int]]:
+        length = len(self.literal)
+        start = text.find(self.literal)
+        while start >= 0:
+            yield start, start + length
+            start = text.find(self.literal, start + (length or 1))
+
+
+def as_pattern(value: str | Mapping[str, str]) -> dict[str, str]:
+    """A pattern as files hold it: `{"String": literal}` or `{"Regex": oniguruma}`. A str is a literal."""
+    pattern = {"String": value} if isinstance(value, str) else value
+    if isinstance(pattern, Mapping) and len(pattern) == 1:
+        ((kind, source),) = pattern.items()
+        if kind in ("String", "Regex") and isinstance(source, str):
+            try:
+                source.encode()
+            except UnicodeEncodeError:
+                raise LoadError(f"the pattern {source!r:.80} holds a lone surrogate") from None
+            return {kind: source}
+    raise LoadError(f'a pattern must be a string, {{"String": text}} or {{"Regex": text}}, not {value!r:.80}')
+
+
+def compile_pattern(pattern: Mapping[str, str]) -> Scanner:
+    """A scanner for a pattern: a plugin's if one claims it, or else an exact translation for `regex`."""
+    ((kind, source),) = as_pattern(pattern).items()
+    if kind == "String":
+        return LiteralScanner(source)
+    claimed: Scanner | None = registry().hook.tokfw_scanner(pattern=source)
+    if claimed is not None:
+        return claimed
+    if not any(character in r"\.^$|?*+()[]{}" for character in source):
+        return LiteralScanner(source)
+    from tokfw.text._engine import regex_scanner
+
+    return regex_scanner(source)
