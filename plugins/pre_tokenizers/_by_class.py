@@ -1,0 +1,98 @@
+"""Pre-tokenizers that cut where the class of the characters changes.
+
+The classes are the reference's own, each from another version of Unicode, so `str.isnumeric` and its
+kin would not do.
+"""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+from tokfw import PreTokenizer
+from tokfw.text import class_table, ranges
+from tokfw_plugins.pre_tokenizers._behavior import Behavior, Span, as_behavior, cut
+
+
+@functools.cache
+def table_of(name: str) -> bytes:
+    """Each code point's letter: "m" for a member of the class, "s" for white space, and "o" for others."""
+    from tokfw_plugins.pre_tokenizers import _tables
+
+    return class_table([(ord("m"), getattr(_tables, name)), (ord("s"), ranges("White_Space"))], ord("o"))
+
+
+@functools.cache
+def script_table() -> bytes:
+    """Each code point's script as a number, or 0 if it goes with any script."""
+    from tokfw_plugins.pre_tokenizers._tables import SCRIPTS
+
+    return class_table(enumerate(SCRIPTS, start=1))
+
+
+def find(shape: str, text: str, name: str) -> Iterator[Span]:
+    """The matches of a regular expression over the letters of `table_of(name)`."""
+    return map(re.Match.span, re.finditer(shape, text.translate(table_of(name))))
+
+
+@attrs.frozen
+class Whitespace(PreTokenizer):
+    """Keeps runs of word characters and runs of signs: "Hi, you?!" gives "Hi", ",", "you", "?!"."""
+
+    def split(self, text: str) -> Iterable[Span]:
+        return find("m+|o+", text, "WORD")
+
+
+@attrs.frozen
+class WhitespaceSplit(PreTokenizer):
+    """Cuts at white space, and drops it: "Hi, you" gives "Hi,", "you"."""
+
+    def split(self, text: str) -> Iterable[Span]:
+        return find("[^s]+", text, "PUNCTUATION")
+
+
+@attrs.frozen
+class BertPreTokenizer(PreTokenizer):
+    """Drops white space and sets each punctuation mark apart: "Hi you?!" gives "Hi", "you", "?", "!"."""
+
+    def split(self, text: str) -> Iterable[Span]:
+        return find("m|o+", text, "PUNCTUATION")
+
+
+@attrs.frozen
+class Punctuation(PreTokenizer):
+    """Cuts at each punctuation mark and ASCII symbol: "a+b c" gives "a", "+", "b c"."""
+
+    behavior: Behavior = attrs.field(default="Isolated", converter=as_behavior)
+
+    def split(self, text: str) -> Iterable[Span]:
+        return cut(len(text), find("m", text, "PUNCTUATION"), self.behavior)
+
+
+@attrs.frozen
+class Digits(PreTokenizer):
+    """Cuts digits off from the text around them: "ab12" gives "ab", "12"."""
+
+    individual_digits: bool = False
+
+    def split(self, text: str) -> Iterable[Span]:
+        return find("m|[^m]+" if self.individual_digits else "m+|[^m]+", text, "NUMERIC")
+
+
+@attrs.frozen
+class UnicodeScripts(PreTokenizer):
+    """Cuts where the script changes, with kana counted as Han: "to 東京へ" gives "to ", "東京へ".
+
+    A space or a character of no known script joins the word before it. At the start it is dropped.
+    """
+
+    def split(self, text: str) -> Iterator[Span]:
+        start, current = 0, "\0"
+        for position, script in enumerate(text.translate(script_table())):
+            if script not in ("\0", current):
+                if current != "\0":
+                    yield start, position
+                start, current = position, script
+        if current != "\0":
+            yield start, len(text)
