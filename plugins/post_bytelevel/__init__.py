@@ -1,0 +1,41 @@
+"""GPT-2's post-processor, which adds no token and trims offsets."""
+
+import attrs
+
+from tokfw import PostProcessor, hookimpl
+from tokfw.text import BYTE_ALPHABET, WHITE_SPACE
+
+__all__ = ["ByteLevel"]
+
+_SPACES = "".join(WHITE_SPACE) + BYTE_ALPHABET[ord(" ")]
+
+
+@attrs.frozen
+class ByteLevel(PostProcessor):
+    """With `trim_offsets`, takes a token's spaces off its span: "Ġcat" at (3, 7) is reported at (4, 7).
+
+    `add_prefix_space` says that the first token's one space was not in the text, so its span does not
+    hold it. `use_regex` has no effect here; files have it.
+    """
+
+    add_prefix_space: bool = True
+    trim_offsets: bool = True
+    use_regex: bool = True
+
+    @property
+    def trims(self) -> bool:
+        return self.trim_offsets
+
+    def trim(self, token: str, start: int, end: int, first: bool) -> tuple[int, int]:
+        if not self.trim_offsets:
+            return start, end
+        leading = len(token) - len(token.lstrip(_SPACES))
+        trailing = len(token) - len(token.rstrip(_SPACES))
+        if not (first and self.add_prefix_space and leading == 1):
+            start = min(start + leading, end)
+        return start, max(end - trailing, start) if trailing <= end else end
+
+
+@hookimpl
+def tokfw_components() -> list[type[PostProcessor]]:
+    return [ByteLevel]

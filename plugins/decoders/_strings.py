@@ -1,0 +1,76 @@
+"""Decoders that do plain string work."""
+
+from functools import cached_property
+
+import attrs
+
+from tokfw import Decoder, LoadError
+from tokfw.text import Scanner, as_pattern, compile_pattern
+
+
+@attrs.frozen
+class Fuse(Decoder):
+    """Joins all tokens into one, so that later decoders see the whole text."""
+
+    joins = True
+
+    def decode(self, tokens: list[str]) -> list[str]:
+        return ["".join(tokens)]
+
+    def spell(self, token: str, first: bool) -> str:
+        return token
+
+
+@attrs.frozen
+class Replace(Decoder):
+    """Replaces each match in each token: `Replace("▁", " ")`, or `Replace({"Regex": " +"}, " ")`."""
+
+    pattern: dict[str, str] = attrs.field(converter=as_pattern, hash=False)
+    content: str
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if "Regex" in self.pattern:
+            _ = self._scanner  # a bad pattern is refused now
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        return compile_pattern(self.pattern)
+
+    def decode(self, tokens: list[str]) -> list[str]:
+        return [self.spell(token, False) for token in tokens]
+
+    def spell(self, token: str, first: bool) -> str:
+        if not token:
+            return token
+        if "String" in self.pattern:
+            return token.replace(self.pattern["String"], self.content)
+        kept, position = [], 0
+        for start, end in self._scanner.scan(token):
+            kept.append(token[position:start])
+            position = end
+        return self.content.join([*kept, token[position:]])
+
+
+@attrs.frozen
+class Strip(Decoder):
+    """Takes up to `start` of the character `content` off each token's start, and up to `stop` off its end."""
+
+    content: str = " "
+    start: int = 0
+    stop: int = 0
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if len(self.content) != 1:
+            raise LoadError(f"Strip.content must be one character, not {self.content!r:.60}")
+        if self.start < 0 or self.stop < 0:
+            raise LoadError(f"Strip.start and Strip.stop must be 0 or more, not {self.start} and {self.stop}")
+
+    def decode(self, tokens: list[str]) -> list[str]:
+        return [self.spell(token, False) for token in tokens]
+
+    def spell(self, token: str, first: bool) -> str:
+        token = token[: self.start].lstrip(self.content) + token[self.start :]
+        tail = max(len(token) - self.stop, 0)
+        return token[:tail] + token[tail:].rstrip(self.content)
