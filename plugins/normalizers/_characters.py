@@ -1,0 +1,60 @@
+"""Normalizers that change each character by itself."""
+
+from collections.abc import Iterable
+
+import attrs
+
+from tokfw import Edit, Normalizer
+from tokfw.text import to_alphabet
+from tokfw_plugins.normalizers._alignment import changes, substitute
+from tokfw_plugins.normalizers._unicode import MARKS, lowercase
+
+_NMT = {
+    **dict.fromkeys(map(chr, [*range(0x01, 0x09), 0x0B, *range(0x0E, 0x20), 0x7F, 0x8F, 0x9F]), ""),
+    **dict.fromkeys("\t\n\f\r\u1680\u200b\u200c\u200d\u200e\u200f\u2028\u2029\u2581\ufeff\ufffd", " "),
+}
+
+
+class _ByCharacter(Normalizer):
+    __slots__ = ()
+
+    def normalize(self, text: str) -> Iterable[Edit]:
+        return substitute(text, changes(text, self._convert))
+
+    def _convert(self, char: str) -> str:
+        raise NotImplementedError
+
+    def _joins(self, char: str) -> tuple[bool, bool]:
+        return False, False
+
+
+@attrs.frozen
+class Lowercase(_ByCharacter):
+    """Lowers each character by itself, so unlike `str.lower` it makes no final sigma: "ΟΣ" gives "οσ"."""
+
+    def _convert(self, char: str) -> str:
+        return lowercase(char)
+
+
+@attrs.frozen
+class StripAccents(_ByCharacter):
+    """Drops combining marks. It leaves "é" whole, so it belongs after NFD or NFKD."""
+
+    def _convert(self, char: str) -> str:
+        return "" if char in MARKS else char
+
+
+@attrs.frozen
+class Nmt(_ByCharacter):
+    """SentencePiece's cleaning: drops control characters, and makes spaces of line ends and the invisible."""
+
+    def _convert(self, char: str) -> str:
+        return _NMT.get(char, char)
+
+
+@attrs.frozen
+class ByteLevel(_ByCharacter):
+    """Spells the text's UTF-8 in the byte alphabet: " é" gives "ĠÃ©"."""
+
+    def _convert(self, char: str) -> str:
+        return to_alphabet(char.encode())
