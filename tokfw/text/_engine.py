@@ -23,8 +23,8 @@ SECONDS_PER_CHARACTER = 20e-6
 
 # A class of so few ranges is quicker to match than a text is to turn into symbols.
 _FEW_RANGES = 8
-# `regex` compiles in Python, at some 100,000 characters of pattern a second.
-_MAX_SOURCE = 500_000
+# `regex` compiles each use of a class anew, and in Python.
+_MAX_UNROLLED_RANGES = 300_000
 
 
 class RegexScanner(Scanner):
@@ -35,9 +35,9 @@ class RegexScanner(Scanner):
         self.pattern = pattern
         self._can_be_empty = translation.can_be_empty
         self._symbols, sets = _to_symbols(translation)
+        if translation.size * max(map(len, sets), default=0) > _MAX_UNROLLED_RANGES:
+            raise LoadError(f"the regex {pattern!r:.80} cannot be run: it is too long for classes so large")
         spellings = {str(index): _spell(members) for index, members in enumerate(sets)}
-        if sum(len(spellings[key]) for key in regex.findall(r"%\((\d+)", translation.template)) > _MAX_SOURCE:
-            raise LoadError(f"the regex {pattern!r:.80} cannot be run: its classes are too many and too large")
         self._compiled = regex.compile(translation.template % spellings, regex.V0, cache_pattern=False)
 
     def scan(self, text: str) -> list[tuple[int, int]]:
@@ -47,7 +47,9 @@ class RegexScanner(Scanner):
         try:
             if self._can_be_empty:
                 return list(self._search(text, time.process_time() + seconds))
-            return [match.span() for match in self._compiled.finditer(text, concurrent=False, timeout=seconds)]
+            return [
+                match.span() for match in self._compiled.finditer(text, concurrent=False, timeout=seconds)
+            ]
         except (TimeoutError, MemoryError):
             raise InputError(
                 f"the regex {self.pattern!r:.80} backtracks too much on a text of {len(text):,} characters, "

@@ -13,7 +13,7 @@ _BOUNDARIES = {
     r"\B": f"(?:(?<={_WORD})(?={_WORD})|(?<!{_WORD})(?!{_WORD}))",
 }
 _ESCAPE = r"\\[pPxuU]\{[^}]*\}|\\[pP].|\\x\w\w|\\u\w{4}|\\U\w{8}|\\."
-_QUANTIFIER = r"([?*+]|\{(?=,?[0-9])[0-9]*,?[0-9]*\})(\??)(\+?)"
+_QUANTIFIER = r"([?*+]|\{[0-9]+\}|\{[0-9]*,[0-9]*\})(\??)(\+?)"
 
 
 def to_oniguruma(pattern: str) -> str:
@@ -75,7 +75,7 @@ class _Rewriter:
         if count[0] == "{" and possessive:  # Oniguruma would repeat the repeat
             self.items[self.atom] = "(?>" + self.items[self.atom]
             possessive = ")"
-        self.items.append(count + lazy + possessive)
+        self.items.append(count.replace("{,}", "{0,}") + lazy + possessive)
         self.atom = None
 
     def _set_flags(self, on: str, off: str, scoped: bool) -> None:
@@ -133,7 +133,7 @@ class _Rewriter:
         if letter in "xuU" and re.fullmatch("[0-9a-fA-F]+", argument):
             is_same = re.fullmatch(r"\\x[0-7].|\\u\w{4}", item)  # \x80 and above are raw bytes in Oniguruma
             return item if is_same else f"\\x{{{argument}}}"
-        self.refuse(f"{item:.40} with case ignored" if letter in "pP" else f"{item:.40}")
+        return self.refuse(f"{item:.40} with case ignored" if letter in "pP" else f"{item:.40}")
 
     def _property(self, name: str) -> str:
         if re.sub("[ _-]", "", name).lower() in ("alnum", "blank", "graph", "print", "word", "xdigit"):

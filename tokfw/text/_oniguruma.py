@@ -16,7 +16,7 @@ MAX_REPEAT = 100_000
 MAX_SIZE = 100_000
 
 _NEWLINE = ranges_of("\n")
-_QUANTIFIER = r"([?*+])([?+]?)|\{(?=,?[0-9])([0-9]*)(,?)([0-9]*)\}"
+_QUANTIFIER = r"([?*+])([?+]?)|\{(?=,?[0-9])([0-9]*+)(,?)([0-9]*+)\}"
 _COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _ANCHORS = {
     "^": r"(?:\A|(?<={newline})(?!\Z))",
@@ -34,6 +34,7 @@ class Translation(NamedTuple):
 
     template: str
     sets: list[Ranges]
+    size: int
     can_be_empty: bool
     has_backreference: bool
 
@@ -44,6 +45,8 @@ class _Part(NamedTuple):
     size: int = 1
     repeat: str = ""
     """"greedy" or "lazy" if the part as a whole is a repeat."""
+    is_anchor: bool = False
+    """Whether it, or one of its alternatives, is an anchor or a lookaround."""
 
 
 def translate(pattern: str) -> Translation:
@@ -54,11 +57,13 @@ def translate(pattern: str) -> Translation:
         parser.refuse("a ) closes nothing")
     if parser.has_backreference and parser.has_unstable_group:
         parser.unsupported("a backreference beside a group that is named, or in a repeat or lookaround,")
-    return Translation(whole.source, list(parser.sets), whole.can_be_empty, parser.has_backreference)
+    return Translation(
+        whole.source, list(parser.sets), whole.size, whole.can_be_empty, parser.has_backreference
+    )
 
 
 class _Parser(ClassReader):
-    """Its `flags` are Oniguruma's i, m and x, and "<" inside a lookbehind."""
+    """Its `flags` are Oniguruma's i, m and x, and in a lookbehind its signs: < with = or !."""
 
     def __init__(self, pattern: str) -> None:
         super().__init__(pattern)
@@ -74,7 +79,8 @@ class _Parser(ClassReader):
             while self.take(r"\|"):
                 self._folded_before = ""
                 parts.append(self._sequence(flags))
-        return self._join("|", parts, any(part.can_be_empty for part in parts))
+        whole = self._join("|", parts, any(part.can_be_empty for part in parts))
+        return whole._replace(is_anchor=any(part.is_anchor for part in parts))
 
     def _sequence(self, flags: frozenset[str]) -> _Part:
         parts = []
@@ -109,8 +115,11 @@ class _Parser(ClassReader):
 
     def _repeat(self, part: _Part, quantifier: re.Match[str], flags: frozenset[str]) -> _Part:
         least, most, mode = self._counts(quantifier)
-        if part.can_be_empty and most != 1:  # the engines leave such a loop at different moments
+        # The engines leave a loop over nothing at different moments, and Oniguruma repeats no anchor.
+        if part.can_be_empty and (most != 1 or part.is_anchor):
             self.unsupported(f"{quantifier[0]} after something that can be empty")
+        if most == 0:
+            self._refuse_behind(quantifier[0], flags)
         repeat = "lazy" if mode == "?" else "greedy"
         if part.repeat and "lazy" in (repeat, part.repeat):  # Oniguruma merges them, and not faithfully
             self.unsupported("a lazy repeat directly inside or around another repeat")
@@ -138,6 +147,8 @@ class _Parser(ClassReader):
     def _atom(self, flags: frozenset[str]) -> _Part:
         if found := self.sees(_QUANTIFIER):
             self.refuse(f"{found[0]} has nothing to repeat")
+        if self.take(r"\(\?<!\\n\)\^"):  # LLM-jp's spelling, which would be tried at every position
+            return self._anchor(r"\A", flags)
         if self.take(r"\("):
             return self._group(flags)
         if found := self.take(r"[$^]|\\[AZzbB]"):
@@ -172,8 +183,8 @@ class _Parser(ClassReader):
             self._refuse_behind(anchor, flags)
         if anchor in (r"\b", r"\B"):
             word = self._set(self.counted(_properties.shorthand("w", in_brackets=False)))
-            return _Part(_ANCHORS[anchor].format(word=word.source), True, 8)
-        return _Part(_ANCHORS[anchor].format(newline=self._set(_NEWLINE).source), True, 4)
+            return _Part(_ANCHORS[anchor].format(word=word.source), True, 8, is_anchor=True)
+        return _Part(_ANCHORS[anchor].format(newline=self._set(_NEWLINE).source), True, 4, is_anchor=True)
 
     def _backreference(self, number: int, flags: frozenset[str]) -> _Part:
         self._refuse_behind("a backreference", flags)
@@ -194,13 +205,12 @@ class _Parser(ClassReader):
                 self._refuse_behind("an atomic group", flags)
             inner = self._body(flags)
             return inner._replace(source=f"({found[0]}{inner.source})")
-        if found := self.take(r"\?(<?)[=!]"):
-            if not found[1]:
-                self._refuse_behind("a lookahead", flags)
+        if found := self.take(r"\?(<[=!])|\?[=!]"):
+            self._refuse_behind("a lookaround", flags)
             groups_before = len(self._groups)
-            inner = self._body(flags.union(found[1]))
+            inner = self._body(flags.union(found[1] or ""))
             self.has_unstable_group |= len(self._groups) > groups_before
-            return _Part(f"({found[0]}{inner.source})", True, inner.size + 1)
+            return _Part(f"({found[0]}{inner.source})", True, inner.size + 1, is_anchor=True)
         return self._capture(flags)
 
     def _capture(self, flags: frozenset[str]) -> _Part:
@@ -208,10 +218,12 @@ class _Parser(ClassReader):
             self.has_unstable_group = True  # a name takes the numbers away from the other groups
         elif found := self.sees(r"[?*].?"):
             self.unsupported(f"the group ({found[0]}")
+        if "!" in flags:
+            self.refuse("a negative lookbehind cannot capture; use (?:...)")
         index = len(self._groups)
         self._groups.append(None)
         inner = self._groups[index] = self._body(flags)
-        return inner._replace(source=f"({inner.source})", size=inner.size + 1)
+        return inner._replace(source=f"({inner.source})", size=inner.size + 1, is_anchor=False)
 
     def _body(self, flags: frozenset[str]) -> _Part:
         inner = self.alternatives(flags)

@@ -8,7 +8,22 @@ from tokfw.text._category_table import CATEGORIES
 from tokfw.text._property_table import ALIASES, CASE_GROUPS, PROPERTIES
 from tokfw.text._unicode import Ranges, ranges_of, union, unpack
 
-POSIX_NAMES = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit".split()
+POSIX_NAMES = [
+    "alnum",
+    "alpha",
+    "ascii",
+    "blank",
+    "cntrl",
+    "digit",
+    "graph",
+    "lower",
+    "print",
+    "punct",
+    "space",
+    "upper",
+    "word",
+    "xdigit",
+]
 
 
 def named(name: str) -> Ranges | None:

@@ -387,6 +387,15 @@ PROPERTIES = {
         "13312 6591 65 20991 23055 1 2 0 2 1 11 0 2 0 2 1 3 2 67031 42719 33 4153 7 221 3 5761 15 7472 16 "
         "621 4515 4938 6 4191 ",
     "variationselector": "6155 2 2 0 58865 15 852721 239",
+    "casedletter":
+        "65 25 7 25 59 0 11 22 2 30 2 194 2 3 5 207 2 26 193 3 3 1 4 2 2 0 7 0 2 2 2 0 2 19 2 82 2 138 9 "
+        "165 2 37 10 40 2840 37 2 0 6 0 3 42 3 2 673 85 3 5 2179 10 6 42 3 2 65 43 64 12 2 33 102 277 3 5 "
+        "3 37 3 5 3 7 2 0 2 0 2 0 2 30 3 52 2 6 2 0 4 2 2 6 4 3 3 5 5 12 6 2 2 6 262 0 5 0 3 9 2 0 4 4 7 0 "
+        "2 0 2 0 2 3 2 5 5 0 3 3 6 4 5 0 53 1 2684 123 3 102 7 3 4 1 13 37 2 0 6 0 30995 45 19 27 135 77 2 "
+        "22 4 3 2 61 3 1 2 0 2 7 25 1 4 0 822 42 6 8 8 79 20289 6 13 4 1034 25 7 25 1190 79 97 35 5 35 117 "
+        "10 2 14 2 6 2 1 2 10 2 14 2 6 2 1 1732 50 14 50 94 21 11 21 2843 63 21857 63 25985 84 2 70 2 1 3 "
+        "0 3 1 3 3 2 11 2 0 2 6 2 64 2 3 3 7 2 6 2 27 2 3 2 4 2 0 4 6 2 339 3 24 2 24 2 30 2 24 2 30 2 24 "
+        "2 30 2 24 2 30 2 24 2 7 1845 9 2 19 7 5 2518 67 ",
     "unknown":
         "888 1 7 3 8 0 2 0 21 0 398 0 39 1 51 1 4 0 56 7 28 3 7 10 271 0 61 1 102 13 60 1 50 1 16 0 29 1 2 "
         "0 12 4 32 0 3 4 238 0 9 1 3 1 23 0 8 0 2 2 5 1 10 1 3 1 5 7 2 3 3 0 6 1 26 1 4 0 7 3 3 1 23 0 8 0 "
@@ -645,9 +654,9 @@ ALIASES = {
     "java": "javanese", "joinc": "joincontrol", "kali": "kayahli", "kana": "katakana",
     "khar": "kharoshthi", "khmr": "khmer", "khoj": "khojki", "kits": "khitansmallscript",
     "knda": "kannada", "krai": "kiratrai", "kthi": "kaithi", "l": "L", "lana": "taitham", "lao": "laoo",
-    "latn": "latin", "lepc": "lepcha", "letter": "L", "letternumber": "Nl", "limb": "limbu",
-    "lina": "lineara", "linb": "linearb", "lineseparator": "Zl", "ll": "Ll", "lm": "Lm", "lo": "Lo",
-    "lower": "lowercase", "lowercaseletter": "Ll", "lt": "Lt", "lu": "Lu", "lyci": "lycian",
+    "latn": "latin", "lc": "casedletter", "lepc": "lepcha", "letter": "L", "letternumber": "Nl",
+    "limb": "limbu", "lina": "lineara", "linb": "linearb", "lineseparator": "Zl", "ll": "Ll", "lm": "Lm",
+    "lo": "Lo", "lower": "lowercase", "lowercaseletter": "Ll", "lt": "Lt", "lu": "Lu", "lyci": "lycian",
     "lydi": "lydian", "m": "M", "mahj": "mahajani", "maka": "makasar", "mand": "mandaic",
     "mani": "manichaean", "marc": "marchen", "mark": "M", "mathsymbol": "Sm", "mc": "Mc", "me": "Me",
     "medf": "medefaidrin", "mend": "mendekikakui", "merc": "meroiticcursive",

@@ -26,7 +26,7 @@ def ranges(name: str) -> Sequence[tuple[int, int]]:
 
 
 def class_table(classes: Iterable[tuple[int, Iterable[tuple[int, int]]]], other: int = 0) -> bytes:
-    """Each code point's class, from (class, ranges) pairs of which the last wins. It suits `str.translate`."""
+    """Each code point's class, for `str.translate`, from (class, ranges) pairs. The last pair wins."""
     table = bytearray([other]) * CODE_POINTS
     for value, members in classes:
         byte = bytes([value])
