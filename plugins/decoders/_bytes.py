@@ -58,7 +58,8 @@ class ByteFallback(Decoder):
 
 def _join_bytes(spellings: Iterable[Any]) -> Iterator[str | bytes]:
     for kind, run in groupby(spellings, type):
-        yield from [b"".join(run)] if kind is bytes else run
+        parts = list(run)
+        yield from [b"".join(parts)] if kind is bytes else parts
 
 
 def _read_utf8(data: bytes) -> list[str]:

@@ -15,8 +15,9 @@ _NMT = {
 }
 
 
+@attrs.frozen
 class _ByCharacter(Normalizer):
-    __slots__ = ()
+    """Its subclasses add no field, so they inherit all that attrs makes, which saves time at import."""
 
     def normalize(self, text: str) -> Iterable[Edit]:
         return substitute(text, changes(text, self._convert))
@@ -28,7 +29,6 @@ class _ByCharacter(Normalizer):
         return False, False
 
 
-@attrs.frozen
 class Lowercase(_ByCharacter):
     """Lowers each character by itself, so unlike `str.lower` it makes no final sigma: "ΟΣ" gives "οσ"."""
 
@@ -36,7 +36,6 @@ class Lowercase(_ByCharacter):
         return lowercase(char)
 
 
-@attrs.frozen
 class StripAccents(_ByCharacter):
     """Drops combining marks. It leaves "é" whole, so it belongs after NFD or NFKD."""
 
@@ -44,7 +43,6 @@ class StripAccents(_ByCharacter):
         return "" if char in MARKS else char
 
 
-@attrs.frozen
 class Nmt(_ByCharacter):
     """SentencePiece's cleaning: drops control characters, and makes spaces of line ends and the invisible."""
 
@@ -52,7 +50,6 @@ class Nmt(_ByCharacter):
         return _NMT.get(char, char)
 
 
-@attrs.frozen
 class ByteLevel(_ByCharacter):
     """Spells the text's UTF-8 in the byte alphabet: " é" gives "ĠÃ©"."""
 

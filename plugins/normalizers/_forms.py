@@ -34,8 +34,8 @@ def decompose_character(char: str, form: Decomposition) -> tuple[Step, ...]:
 def decompose(text: str, form: Decomposition) -> Iterator[Step]:
     """The text's characters taken apart, with each run of marks sorted by class."""
     steps = chain.from_iterable(decompose_character(char, form) for char in text)
-    for are_marks, run in groupby(steps, lambda step: combining_class(step[0]) > 0):
-        yield from sorted(run, key=lambda step: combining_class(step[0])) if are_marks else run
+    for _, run in groupby(steps, lambda step: combining_class(step[0]) > 0):
+        yield from sorted(run, key=lambda step: combining_class(step[0]))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -69,8 +69,9 @@ def _clusters() -> re.Pattern[str]:
     return re.compile(f".?[{COMBINING}]+|[{DECOMPOSABLE}]", re.DOTALL)
 
 
+@attrs.frozen
 class _NormalForm(Normalizer):
-    __slots__ = ()
+    """Its subclasses add no field, so they inherit all that attrs makes, which saves time at import."""
 
     _form: ClassVar[Literal["NFC", "NFD", "NFKC", "NFKD"]]
 
@@ -90,28 +91,24 @@ class _NormalForm(Normalizer):
         return char in COMBINING, False
 
 
-@attrs.frozen
 class NFC(_NormalForm):
     """Composes letters with their marks: "e" and U+0301 give "é"."""
 
     _form = "NFC"
 
 
-@attrs.frozen
 class NFD(_NormalForm):
     """Takes letters and their marks apart: "é" gives "e" and U+0301."""
 
     _form = "NFD"
 
 
-@attrs.frozen
 class NFKC(_NormalForm):
     """NFC, with plain characters for compatibility variants: "ﬁ²" gives "fi2"."""
 
     _form = "NFKC"
 
 
-@attrs.frozen
 class NFKD(_NormalForm):
     """NFD, with plain characters for compatibility variants: "ﬁ²" gives "fi2"."""
 

@@ -7,7 +7,7 @@ from tokfw.text import BYTE_ALPHABET, WHITE_SPACE
 
 __all__ = ["ByteLevel"]
 
-_SPACES = "".join(WHITE_SPACE) + BYTE_ALPHABET[ord(" ")]
+_SPACES = WHITE_SPACE + BYTE_ALPHABET[ord(" ")]
 
 
 @attrs.frozen

@@ -1,0 +1,248 @@
+import base64
+import functools
+import itertools
+import json
+import pickle
+import random
+import struct
+import unicodedata
+
+import attrs
+import pytest
+import real
+import samples
+import tokenizers
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokfw import Edit, LoadError, Place
+from tokfw_plugins import normalizers as n
+
+# Marks of many classes and ages, what they compose with, and each class of the rules for graphemes.
+HARD = [
+    *"aeosAIİΣ \t\r\n\0\x01\x7f\xad\u200b\ufffd½ﬁǆẛệÅ\u212bᾂ猫\uf900\U0002f800\U0002b820ｶﾞかが\u3099",
+    *"\u0301\u0301\u0302\u0308\u0307\u0323\u0327\u0334\u0344\u0345\u05b0\u0f71\u0f73\u0f77\u0f80\u302e",
+    *"\u1100\u1161\u11a8가각ㄱㅏ\u0b47\u0b3e\u0dd9\u0dcf\u0dca\u0ddd\U0001d15f\U0001d165\U0001d16e",
+    *"\u08d4\u1df6\u07fd\u0898\u32ff\U00011935\U00011930\U000105d2\U0001e030\U00016d67\ua7cb\u1c89",
+    *"कष\u0958\u094d\u094d\u093c\u093f\u0e33\u0600\u0d4e\u200c\u200d\u200d©™🙂\ufe0f\U0001f3fb🇧🇷",
+    *["\r\n", "क\u094d", "©\u200d", "\u0958\u0301", "™\u0301", "\u1100가"],
+]
+hard_text = st.lists(st.sampled_from(HARD), min_size=1, max_size=12).map("".join)
+
+
+def charsmap(rules):
+    """A trie that wastes a block of 256 units on each node."""
+    prefixes = sorted({key.encode()[:i] for key in rules for i in range(len(key.encode()) + 1)})
+    block = {prefix: 256 * i for i, prefix in enumerate(prefixes, 1)}
+    units, texts = [256 << 10] + [0] * (256 * len(prefixes) + 255), b""
+    ends = {key.encode(): new for key, new in rules.items()}
+    for prefix in prefixes[1:]:
+        at = block[prefix[:-1]] ^ prefix[-1]
+        units[at] = (at ^ block[prefix]) << 10 | (prefix in ends) << 8 | prefix[-1]
+        if prefix in ends:
+            units[block[prefix]] = 1 << 31 | len(texts)
+            texts += ends[prefix].encode() + b"\0"
+    return struct.pack(f"<{len(units) + 1}I", 4 * len(units), *units) + texts
+
+
+ODD_RULES = {
+    **{char: f"<{ord(char):x}>" for char in "½\rक\u0958™©가\u1100\u1161\u11a8\u0600\u0301\u200d"},
+    "\x01": "", "e\u0301": "", "o\u0323": "1", "o\u0323\u0302": "2", "a\u093f": "345", "ष\u0301": "6",
+}
+
+
+@functools.cache
+def made(name):
+    if name == "t5":
+        spec = json.loads(real.tokenizer_json("t5").read_text(encoding="utf-8"))
+        return n.Precompiled(spec["normalizer"]["precompiled_charsmap"])
+    return n.Precompiled(charsmap(ODD_RULES)) if name == "odd rules" else NORMALIZERS[name]
+
+
+FLAGS = itertools.product([True, False], [True, False], [None, True, False], [True, False])
+BY_CLUSTER = [n.NFC(), n.NFD(), n.NFKC(), n.NFKD(), n.Lowercase(), n.StripAccents(), n.Nmt(), n.ByteLevel()]
+BY_CLUSTER += [n.BertNormalizer(), n.BertNormalizer(False, False, True, False)]
+OTHERS = [
+    *(n.BertNormalizer(*flags) for flags in FLAGS),
+    *(n.Strip(left, right) for left in (True, False) for right in (True, False)),
+    *map(n.Prepend, ["▁", "ab", ""]),
+    *(n.Replace(old, new) for old in [" ", "  ", "", "a"] for new in ["", "a", "▁▁"]),
+    *(n.Replace({"Regex": old}, "_") for old in [" {2,}", r"\s*", "^", "$", r"(?<!\n)^", r"\p{M}+"]),
+]
+NORMALIZERS = {repr(normalizer): normalizer for normalizer in BY_CLUSTER + OTHERS}
+CLUSTERED = [*map(repr, BY_CLUSTER), "t5", "odd rules"]
+ALL = [*NORMALIZERS, "t5", "odd rules"]
+
+
+def reference(normalizer):
+    model = {"type": "WordLevel", "vocab": {}, "unk_token": "?"}
+    spec = {"model": model, "normalizer": {"type": normalizer.type_name, **attrs.asdict(normalizer)}}
+    return tokenizers.Tokenizer.from_str(json.dumps(spec)).normalizer
+
+
+def their_alignment(normalizer, text):
+    string = tokenizers.PreTokenizedString(text)
+    string.normalize(normalizer.normalize)
+    tokenizers.pre_tokenizers.FixedLength(1).pre_tokenize(string)
+    return [(char, span) for char, span, _ in string.get_splits()]
+
+
+def alignment(normalizer, text):
+    """Each new character, and the span of the text that it stands for."""
+    result, position = [], 0
+    for start, end, new in [*normalizer.normalize(text), Edit(len(text), len(text), "")]:
+        assert position <= start <= end
+        result += [(text[i], (i, i + 1)) for i in range(position, start)]
+        result += [(char, (start, end) if start < end else (max(start - 1, 0), start)) for char in new]
+        position = end
+    return result
+
+
+def normalized(normalizer, text):
+    parts, position = [], 0
+    for start, end, new in normalizer.normalize(text):
+        parts += text[position:start], new
+        position = end
+    return "".join(parts) + text[position:]
+
+
+def hard_texts(count, seed=0):
+    rng = random.Random(seed)
+    return ["".join(rng.choices(HARD, k=rng.randint(1, 10))) for _ in range(count)]
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_text_and_offsets_are_those_of_tokenizers(name):
+    ours, theirs = made(name), reference(made(name))
+    texts = [*samples.ADVERSARIAL[1:], *samples.fuzzed(50), *hard_texts(2000 if name in CLUSTERED else 150)]
+    for text in texts:
+        if isinstance(ours, n.Precompiled):
+            assert normalized(ours, text) == theirs.normalize_str(text), ascii(text)
+            text = "\n" + text  # tokenizers' offsets are wrong after a first character that is dropped
+        assert alignment(ours, text) == their_alignment(theirs, text), ascii(text)
+
+
+@pytest.mark.parametrize("name", CLUSTERED)
+def test_code_points_of_every_version_of_unicode_are_treated_as_in_tokenizers(name):
+    # Left out: most ideographs and syllables, private use, and the planes with nothing in them.
+    blocks = [(0, 0x3500), (0x9F00, 0xAD00), (0xD700, 0xD800), (0xF800, 0x12000), (0x16000, 0x17000)]
+    blocks += [(0x1BC00, 0x20100), (0x2F800, 0x2FB00), (0xE0000, 0xE0200)]
+    ours, theirs = made(name), reference(made(name))
+    for start in (start for block in blocks for start in range(*block, 256)):
+        text = "".join(f"a{chr(code)}\u0323 " for code in range(start, start + 256))
+        assert normalized(ours, text) == theirs.normalize_str(text), hex(start)
+
+
+def edits_by_cluster(normalizer, text):
+    joins = [normalizer._joins(char) for char in text]
+    cuts = [i for i in range(1, len(text)) if not joins[i - 1][1] and not joins[i][0]]
+    return [
+        Edit(start + edit.start, start + edit.end, edit.new)
+        for start, end in itertools.pairwise([0, *cuts, len(text)])
+        for edit in normalizer.normalize(text[start:end])
+    ]
+
+
+@pytest.mark.parametrize("name", CLUSTERED)
+@given(text=hard_text)
+def test_a_cut_that_neither_side_objects_to_changes_no_edit(name, text):
+    assert edits_by_cluster(made(name), text) == list(made(name).normalize(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["½\x01", "½e\u0301", "©\u200d™\u0301", "क\u094dष\u0301", "\u0600\u1100가", "\r\n", "가\u11a8\u0301"],
+)
+def test_precompiled_is_not_cut_where_a_neighbour_matters(text):
+    assert edits_by_cluster(made("odd rules"), text) == list(made("odd rules").normalize(text))
+
+
+@pytest.mark.parametrize("name", CLUSTERED[:-1])
+def test_plain_letters_ideographs_and_syllables_can_be_cut_apart(name):
+    assert {made(name)._joins(char) for char in "aZé я猫か가각क1."} == {(False, False)}
+
+
+@pytest.mark.parametrize("name", CLUSTERED[:-1])
+def test_text_that_stays_has_no_edits(name):
+    assert list(made(name).normalize("plain,text")) == []
+
+
+def test_a_long_run_of_marks_is_sorted_and_composed():
+    text = "a" + "\u0301\u0323" * 20_000
+    assert normalized(n.NFC(), text) == "\u1ea1" + "\u0323" * 19_999 + "\u0301" * 20_000
+
+
+def test_characters_newer_than_unicode_9_have_no_normal_form():
+    assert unicodedata.normalize("NFKC", "\u32ff") == "令和"
+    assert normalized(n.NFKC(), "\u32ff") == "\u32ff"
+
+
+def test_lowercase_makes_no_final_sigma():
+    assert normalized(n.Lowercase(), "ΣΟΦΟΣ") == "σοφοσ"
+
+
+def test_precompiled_takes_the_shortest_match_of_a_short_grapheme():
+    assert normalized(made("t5"), "e\u0323\u0302 \u1112\u1161") == "\u1eb9 \u1112\u1161"
+
+
+def test_a_first_character_that_precompiled_drops_shifts_no_offset():
+    assert alignment(made("t5"), "\x01\x02ab") == [("a", (2, 3)), ("b", (3, 4))]
+
+
+@pytest.mark.parametrize(
+    "mark", [n.Prepend("▁"), *(n.Replace({"Regex": r}, "▁") for r in [r"(?<!\n)^", r"\A"])]
+)
+def test_a_mark_is_left_out_only_where_text_continues(mark):
+    assert [mark.at(place) for place in (Place.START, Place.INSIDE, Place.CONTINUING)] == [mark, mark, None]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"), [("^", "a b\n▁c"), (r"\A| ", "a▁b\nc"), ("^a", "▁ b\nc"), (" +", "a▁b\nc")]
+)
+def test_continuing_text_loses_only_what_replace_inserts_at_its_start(pattern, expected):
+    assert normalized(n.Replace({"Regex": pattern}, "▁").at(Place.CONTINUING), "a b\nc") == expected
+
+
+def test_normalizers_pickle_and_compare_by_their_fields():
+    for normalizer in [*NORMALIZERS.values(), made("odd rules")]:
+        expected = normalized(normalizer, " É½  a")
+        copy = pickle.loads(pickle.dumps(normalizer))
+        assert (copy, hash(copy), normalized(copy, " É½  a")) == (normalizer, hash(normalizer), expected)
+    assert n.NFC() != n.NFD()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: n.Strip("yes"), "strip_left"),
+        (lambda: n.Prepend(None), "prepend"),
+        (lambda: n.BertNormalizer(strip_accents=1), "strip_accents"),
+        (lambda: n.Replace({"Glob": "*"}, ""), "pattern"),
+        (lambda: n.Replace({"Regex": "("}, ""), "not closed"),
+        (lambda: n.Replace("a", 1), "content"),
+        (lambda: n.Precompiled(None), "must be a string"),
+        (lambda: n.Precompiled("not base64!"), "not base64"),
+        (lambda: n.Precompiled(""), "cannot hold a trie"),
+        (lambda: n.Precompiled(charsmap({"a": "b"})[:500]), "cannot hold a trie"),
+        (lambda: n.Precompiled(charsmap({"a": "b"}) + b"\xff"), "not UTF-8"),
+    ],
+)
+def test_bad_fields_are_refused(make, message):
+    with pytest.raises(LoadError, match=message):
+        make()
+
+
+def test_a_damaged_trie_gives_a_result_or_a_load_error():
+    rng, refused = random.Random(0), 0
+    whole = base64.b64decode(
+        n.Precompiled(charsmap({"a": "é", "é": "", "o\u0301": "ó"})).precompiled_charsmap
+    )
+    used = [i for i in range(len(whole)) if any(whole[i & ~3 : (i & ~3) + 4])]
+    for _ in range(500):
+        damaged = bytearray(whole)
+        damaged[rng.choice(used)] = rng.randrange(256)
+        try:
+            edits_by_cluster(n.Precompiled(bytes(damaged)), "aéo\u0301")
+        except LoadError:
+            refused += 1
+    assert refused > 100
