@@ -4,24 +4,28 @@ from pathlib import Path
 from typing import Any
 
 import tokfw
+from tokfw.files import Folder
 
 __all__: list[str] = []
+
+_FORMATS = ("json", "json-2.0")
 
 
 @tokfw.hookimpl
 def tokfw_files() -> dict[str, int]:
-    return {"tokenizer.json": 0, "tokenizer.json.gz": 1}
+    # A vocab.json is of no use without its merges, so it is picked only to say that they are missing.
+    return {"tokenizer.json": 0, "tokenizer.json.gz": 1, "merges.txt": 30, "vocab.txt": 31, "vocab.json": 90}
 
 
-# Last, so that a plugin for another format in JSON sees its files first.
+# Last, so that a plugin for another format in JSON or plain text sees its files first.
 @tokfw.hookimpl(trylast=True)
-def tokfw_read(path: Path, head: bytes) -> dict[str, Any] | None:
+def tokfw_read(path: Path, head: bytes, folder: Folder) -> dict[str, Any] | None:
     from tokfw_plugins.format_json import _reading
 
-    return _reading.read_file(path, head)
+    return _reading.read_file(path, head, folder)
 
 
-@tokfw.hookimpl(trylast=True, optionalhook=True)
+@tokfw.hookimpl(trylast=True)
 def tokfw_parse(text: str) -> dict[str, Any]:
     from tokfw_plugins.format_json import _reading
 
@@ -29,9 +33,25 @@ def tokfw_parse(text: str) -> dict[str, Any]:
 
 
 @tokfw.hookimpl
+def tokfw_amend(spec: dict[str, Any], folder: Folder) -> None:
+    from tokfw_plugins.format_json import _side_files
+
+    _side_files.amend(spec, folder)
+
+
+@tokfw.hookimpl
 def tokfw_write(spec: dict[str, Any], format: str) -> bytes | None:
-    if format != "json":
+    if format not in _FORMATS:
         return None
     from tokfw_plugins.format_json import _writing
 
     return _writing.write_file(spec, format)
+
+
+@tokfw.hookimpl
+def tokfw_write_folder(spec: dict[str, Any], format: str) -> dict[str, bytes] | None:
+    if format not in _FORMATS:
+        return None
+    from tokfw_plugins.format_json import _writing
+
+    return _writing.write_folder(spec, format)

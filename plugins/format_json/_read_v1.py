@@ -61,12 +61,17 @@ _ADDED_TOKEN = "id content single_word lstrip rstrip normalized special"
 
 def read(document: Json) -> Json:
     for key in document:
+        if key in ("piece_normalizer", "role_to_token"):
+            raise _hybrid(key)
         if key not in KEYS:
             raise LoadError(f'version 1.0 has no key "{key:.60}". Its keys are {", ".join(KEYS)}.')
-    spec: Json = {"model": read_component(document["model"], "model", "model")}
+    spec: Json = {"model": _read_component(document["model"], "model", "model")}
     for slot in MEMBERS:
-        spec[slot] = None if document.get(slot) is None else read_component(document[slot], slot, slot)
-    return spec | read_options(document) | {"added_tokens": read_added_tokens(document)}
+        spec[slot] = None if document.get(slot) is None else _read_component(document[slot], slot, slot)
+    spec["added_tokens"] = read_added_tokens(document)
+    if any("control" in token for token in spec["added_tokens"]):
+        raise _hybrid('the field "control" of an added token')
+    return spec | read_options(document) | {"format": "tokenizer.json 1.0"}
 
 
 def read_added_tokens(document: Json) -> list[Json]:
@@ -88,11 +93,10 @@ def read_options(document: Json) -> Json:
     return {"truncation": truncation, "padding": padding}
 
 
-def read_component(value: Any, slot: str, where: str) -> Json:
+def _read_component(value: Any, slot: str, where: str) -> Json:
     component = as_object(value, where)
-    name = component["type"] if "type" in component else _type_by_fields(component, slot, where)
-    if not isinstance(name, str):
-        raise LoadError(f"{where}.type must be a string, not {name!r:.60}")
+    name = type_of(component, where) if "type" in component else _type_by_fields(component, slot, where)
+    _refuse_2_0(component, slot, where)
     if (slot, name) == ("normalizer", "Bert"):
         name = "BertNormalizer"
     require(component, REQUIRED[slot].get(name, ""), f"{where} ({name})")
@@ -100,12 +104,34 @@ def read_component(value: Any, slot: str, where: str) -> Json:
     if name == "Sequence" and slot in MEMBERS:
         field = MEMBERS[slot]
         parts = enumerate(as_list(component[field], f"{where}.{field}"))
-        component[field] = [read_component(part, slot, f"{where}.{field}[{i}]") for i, part in parts]
+        component[field] = [_read_component(part, slot, f"{where}.{field}[{i}]") for i, part in parts]
     elif name == "Metaspace" and name in REQUIRED[slot]:
         _renew_metaspace(component, where)
     elif (slot, name) == ("model", "BPE"):
-        return _renew_bpe(component)
+        return renew_bpe(component)
     return component
+
+
+def type_of(component: Json, where: str) -> str:
+    name = component["type"]
+    if not isinstance(name, str):
+        raise LoadError(f"{where}.type must be a string, not {name!r:.60}")
+    return name
+
+
+def _refuse_2_0(component: Json, slot: str, where: str) -> None:
+    match slot, component:
+        case (
+            ("model", {"type": "BPE", "byte_level": _})
+            | ("normalizer", {"type": "MetaspaceNormalizer"})
+            | (_, {"type": "Split" | "Replace", "pattern": {"Regex": {}}})
+            | (_, {"type": "TemplateProcessing", "single": [{"seq": _} | {"ids": _}, *_]})
+        ):
+            raise _hybrid(where)
+
+
+def _hybrid(where: str) -> LoadError:
+    return LoadError(f'{where} is as in version 2.0, but "version" is not "2.0" (TOK-002: no hybrid is read)')
 
 
 def _type_by_fields(component: Json, slot: str, where: str) -> str:
@@ -134,7 +160,7 @@ def _renew_metaspace(component: Json, where: str) -> None:
         component["split"] = True
 
 
-def _renew_bpe(model: Json) -> Json:
+def renew_bpe(model: Json) -> Json:
     for flag in ("fuse_unk", "byte_fallback", "ignore_merges"):
         if model.get(flag) is None:
             model[flag] = False

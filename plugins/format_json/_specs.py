@@ -1,7 +1,8 @@
-"""Questions about a spec that the readers and the writers share."""
+"""Pieces of a spec, and questions about one, that the readers and the writers share."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
 from tokfw import LoadError, TokfwWarning
@@ -17,8 +18,9 @@ MEMBERS = {
 }
 """The slots that can hold a Sequence, each with the field that lists its members."""
 
-# Both match at the start of a text and nowhere else. LLM-jp's files have the first.
-START_OF_TEXT = (r"(?<!\n)^", r"\A")
+GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+LLM_JP_START = r"(?<!\n)^"
+r"""How LLM-jp's files spell `\A`."""
 
 
 def warn(message: str) -> None:
@@ -54,7 +56,69 @@ def members(component: Json | None, slot: str) -> Iterator[Json]:
         yield component
 
 
-def unk_of(model: Mapping[str, Any]) -> str | None:
+def sequence(steps: list[Json], slot: str) -> Json | None:
+    """What a slot holds to run these components."""
+    return {"type": "Sequence", MEMBERS[slot]: steps} if len(steps) > 1 else next(iter(steps), None)
+
+
+def byte_level(add_prefix_space: bool = False, use_regex: bool = True) -> Json:
+    flags = {"add_prefix_space": add_prefix_space, "trim_offsets": True, "use_regex": use_regex}
+    return {"type": "ByteLevel"} | flags
+
+
+def split(pattern: Json, behavior: str = "Isolated") -> Json:
+    return {"type": "Split", "pattern": pattern, "behavior": behavior, "invert": False}
+
+
+def special_token(content: str) -> Json:
+    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
+    return {"content": content} | flags
+
+
+def template(
+    single: Iterable[tuple[str | int, int]], pair: Iterable[tuple[str | int, int]], ids: Json
+) -> Json:
+    """A TemplateProcessing. Each piece is a token or the number of a sequence, with its type id."""
+    used: Json = {}
+
+    def piece(part: str | int, type_id: int) -> Json:
+        if isinstance(part, int):
+            return {"Sequence": {"id": "AB"[part], "type_id": type_id}}
+        used[part] = {"id": part, "ids": [ids[part]], "tokens": [part]}
+        return {"SpecialToken": {"id": part, "type_id": type_id}}
+
+    layouts = {"single": [piece(*part) for part in single], "pair": [piece(*part) for part in pair]}
+    return {"type": "TemplateProcessing", **layouts, "special_tokens": used}
+
+
+def model_ids(model: Json) -> dict[str, int]:
+    """Each token's id in a model, whose fields the core has yet to check."""
+    vocab = model.get("vocab", model.get("pieces"))
+    try:
+        if isinstance(vocab, Mapping):
+            return dict(vocab)
+        pieces = vocab if vocab and isinstance(vocab[0], str) else map(itemgetter(0), vocab)
+        return dict(zip(pieces, range(len(vocab)), strict=True))
+    except (TypeError, LookupError):
+        return {}
+
+
+def token_ids(spec: Json) -> dict[str, int]:
+    """Each token's id, in the model or among the added tokens."""
+    ids, vocab = model_ids(spec["model"]), spec["model"].get("vocab")
+    free = len(vocab) if isinstance(vocab, list | tuple) else len(ids)
+    for token in spec.get("added_tokens") or ():
+        content = token["content"]
+        if content and isinstance(content, str) and content not in ids:
+            ids[content], free = free, free + 1
+    return ids
+
+
+def by_id(ids: Mapping[str, int]) -> dict[int, str]:
+    return {id_: token for token, id_ in ids.items() if isinstance(id_, int)}
+
+
+def unk_of(model: Json) -> str | None:
     """The unknown token that a model names, if its vocabulary has it."""
     vocab, unk, unk_id = model.get("vocab"), model.get("unk_token"), model.get("unk_id")
     if model["type"] == "Unigram":
@@ -70,7 +134,7 @@ def marks_each_segment(spec: Json) -> bool:
     """Whether this is LLM-jp's shape: Unigram, no pre-tokenizer, and a mark before every segment."""
     if spec["model"]["type"] != "Unigram" or any(members(spec.get("pre_tokenizer"), "pre_tokenizer")):
         return False
-    starts = [{"Regex": pattern} for pattern in START_OF_TEXT]
+    starts = ({"Regex": LLM_JP_START}, {"Regex": r"\A"})
     return any(
         step["type"] == "Prepend" or (step["type"] == "Replace" and step["pattern"] in starts)
         for step in members(spec.get("normalizer"), "normalizer")
