@@ -1,5 +1,6 @@
 """A tokenizer framework that is exact, open to plugins, and fast."""
 
+from tokfw._added import AddedToken
 from tokfw._components import (
     Component,
     Decoder,
@@ -13,6 +14,41 @@ from tokfw._components import (
     Special,
     Token,
 )
+from tokfw._encoding import Encoding
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, TokfwWarning
 from tokfw._hooks import hookimpl
+from tokfw._kernels import accelerated, get_include
+from tokfw._options import Padding, Truncation
 from tokfw._registry import register
+from tokfw._tokenizer import Tokenizer, load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AddedToken",
+    "Component",
+    "Decoder",
+    "Edit",
+    "Encoding",
+    "InputError",
+    "LoadError",
+    "Model",
+    "Normalizer",
+    "Padding",
+    "Place",
+    "PluginError",
+    "PostProcessor",
+    "PreTokenizer",
+    "Slot",
+    "Special",
+    "Token",
+    "Tokenizer",
+    "TokfwError",
+    "TokfwWarning",
+    "Truncation",
+    "accelerated",
+    "get_include",
+    "hookimpl",
+    "load",
+    "register",
+]

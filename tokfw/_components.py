@@ -87,6 +87,9 @@ class Normalizer(Component):
     __slots__ = ()
     kind = "normalizer"
 
+    keeps_start: ClassVar[bool] = False
+    """Whether text is still at `Place.START` after this has dropped the characters in front of it."""
+
     def normalize(self, text: str) -> Iterable[Edit]:
         """The changes to a text that is not empty: in order, and not overlapping."""
         raise NotImplementedError(f"{type(self).__name__} must define normalize()")

@@ -41,9 +41,19 @@ def tokfw_read(path: Path, head: bytes, options: dict[str, Any], folder: "Folder
     """
 
 
+@hookspec(firstresult=True)
+def tokfw_parse(text: str) -> dict[str, Any] | None:
+    """The spec in a string that `Tokenizer.from_str` was given, if it has the plugin's format."""
+
+
 @hookspec
 def tokfw_amend(spec: dict[str, Any], folder: "Folder") -> None:
     """Adds to a spec what the other files of a model's folder say, when a whole folder is loaded."""
+
+
+@hookspec
+def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
+    """A copy of a spec about to be written, with standard components in the place of the plugin's own."""
 
 
 @hookspec(firstresult=True)

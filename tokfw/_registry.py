@@ -42,7 +42,12 @@ class Registry:
         self._manager = pluggy.PluginManager("tokfw")
         self._manager.add_hookspecs(_hooks)
         self.hook = self._manager.hook
-        for cls in (sequences.Normalizers, sequences.PreTokenizers, sequences.PostProcessors, sequences.Decoders):
+        for cls in (
+            sequences.Normalizers,
+            sequences.PreTokenizers,
+            sequences.PostProcessors,
+            sequences.Decoders,
+        ):
             self._claim(cls, _CORE)
 
     def discover(self) -> None:

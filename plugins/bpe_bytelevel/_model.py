@@ -1,0 +1,164 @@
+"""The BPE model."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from heapq import heapify, heappop, heappush
+from itertools import accumulate, repeat
+from typing import Any
+
+import attrs
+
+from tokfw import InputError, LoadError, Model, Token
+
+Pair = tuple[str, str]
+
+
+def _to_pairs(merges: Any) -> tuple[Pair, ...]:
+    """Takes pairs, or strings such as "a b"."""
+    if isinstance(merges, str | dict) or not isinstance(merges, Iterable):
+        raise LoadError(f"merges must be a list, not {merges!r:.60}")
+    merges = merges if isinstance(merges, list | tuple) else list(merges)
+    kinds = set(map(type, merges))
+    if kinds <= {str} or kinds <= {list, tuple}:
+        pairs = tuple(map(tuple, map(str.split, merges, repeat(" ")) if str in kinds else merges))
+        if set(map(len, pairs)) <= {2}:
+            return pairs
+    return tuple(map(_to_pair, merges, range(len(merges))))
+
+
+def _to_pair(merge: Any, rank: int) -> Pair:
+    pair = merge.split(" ") if isinstance(merge, str) else merge
+    if not isinstance(pair, list | tuple) or len(pair) != 2:
+        raise LoadError(f"merges[{rank}] must be two tokens, not {merge!r:.60}")
+    return pair[0], pair[1]
+
+
+@attrs.frozen
+class BPE(Model):
+    """Starts from a word's characters, and joins neighbours by `merges`: the earliest in the list first.
+
+    A character that the vocabulary lacks becomes its bytes (`byte_fallback`), else `unk_token`, else nothing.
+    With `ignore_merges`, a word that is a token is that token. `dropout` skips each merge at random.
+    """
+
+    vocab: dict[str, int] = attrs.field(factory=dict, repr=False)
+    merges: Sequence[Pair] = attrs.field(default=(), converter=_to_pairs, repr=False)
+    dropout: float | None = None
+    unk_token: str | None = None
+    continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
+    fuse_unk: bool = False
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if not 0 <= (self.dropout or 0) <= 1:
+            raise LoadError(f"dropout must be between 0 and 1, not {self.dropout}")
+        if self.merges:
+            _ = self._ranks
+
+    def get_vocab(self) -> dict[str, int]:
+        return self.vocab
+
+    @property
+    def cacheable(self) -> bool:
+        return not self.dropout
+
+    @cached_property
+    def _ranks(self) -> dict[tuple[int, int], tuple[int, int]]:
+        """For each pair of ids that merges: its rank, and the id that it makes."""
+        vocab, skip, ranks = self.vocab, len(self.continuing_subword_prefix or ""), {}
+        for rank, (left, right) in enumerate(self.merges):
+            try:
+                ranks[vocab[left], vocab[right]] = rank, vocab[left + right[skip:]]
+            except (KeyError, TypeError) as error:
+                missing = f"{error.args[0]!r:.60}" if isinstance(error, KeyError) else "a part"
+                raise LoadError(
+                    f"merges[{rank}] joins {left!r:.60} and {right!r:.60}, "
+                    f"but {missing} is not in the vocabulary"
+                ) from None
+        return ranks
+
+    def tokenize(self, word: str) -> list[Token]:
+        if self.ignore_merges and not self.dropout and word in self.vocab:
+            return [Token(self.vocab[word], 0, len(word))]
+        ids, sizes = self._symbols(word)
+        self._merge(ids, sizes)
+        # As in tokenizers, offsets add up the symbols' sizes in bytes, so a dropped character shifts them.
+        owner = range(len(word)) if word.isascii() else [i for i, c in enumerate(word) for _ in c.encode()]
+        last = len(owner) - 1
+        return [
+            Token(id_, owner[min(end - size, last)], owner[min(end - 1, last)] + 1)
+            for id_, size, end in zip(ids, sizes, accumulate(sizes), strict=True)
+            if size
+        ]
+
+    def _symbols(self, word: str) -> tuple[list[int], list[int]]:
+        """The ids that merging starts from, and the size of each in bytes."""
+        prefix, suffix = self.continuing_subword_prefix or "", self.end_of_word_suffix or ""
+        symbols: list[tuple[int, int]] = []
+        unknown = 0  # the bytes of an unknown token that the next character may still join
+        for i, character in enumerate(word):
+            size = len(character.encode())
+            spelling = (prefix if i else "") + character + (suffix if i == len(word) - 1 else "")
+            if spelling in self.vocab:
+                symbols += [(self._unknown(character), unknown)] if unknown else []
+                symbols.append((self.vocab[spelling], size))
+                unknown = 0
+            elif self.byte_fallback and (byte_ids := self._byte_ids(spelling)):
+                symbols += zip(byte_ids, repeat(1))
+            elif self.unk_token is not None:
+                id_ = self._unknown(character)
+                symbols += [(id_, unknown)] if unknown and not self.fuse_unk else []
+                unknown = size + unknown * self.fuse_unk
+        symbols += [(self._unknown(word), unknown)] if unknown else []
+        return [id_ for id_, _ in symbols], [size for _, size in symbols]
+
+    def _byte_ids(self, spelling: str) -> list[int]:
+        names = [f"<0x{byte:02X}>" for byte in spelling.encode()]
+        return [self.vocab[name] for name in names] if all(name in self.vocab for name in names) else []
+
+    def _unknown(self, text: str) -> int:
+        if self.unk_token not in self.vocab:
+            raise InputError(
+                f"{text!r:.60} is unknown, and the unk_token {self.unk_token!r} is not in the vocabulary"
+            )
+        return self.vocab[self.unk_token]
+
+    def _merge(self, ids: list[int], sizes: list[int]) -> None:
+        """Merges in place. A symbol that has joined the one before it is left with the size 0."""
+        ranks, count = self._ranks, len(ids)
+        before, after = list(range(-1, count)), list(range(1, count + 1))
+
+        def candidate(left: int) -> tuple[int, int, int] | None:
+            merge = ranks.get((ids[left], ids[after[left]])) if left >= 0 and after[left] < count else None
+            return merge and (merge[0], left, merge[1])
+
+        queue = list(filter(None, map(candidate, range(count))))
+        heapify(queue)
+        while top := self._next(queue):
+            _, left, merged = top
+            if not sizes[left] or not (current := candidate(left)) or current[2] != merged:
+                continue
+            right = after[left]
+            ids[left], sizes[left], sizes[right] = merged, sizes[left] + sizes[right], 0
+            after[left], before[after[right]] = after[right], left
+            for new in filter(None, (candidate(before[left]), candidate(left))):
+                heappush(queue, new)
+
+    def _next(self, queue: list[tuple[int, int, int]]) -> tuple[int, int, int] | None:
+        """The best merge that dropout spares. Those that it drops get another chance after this one."""
+        if not self.dropout:
+            return heappop(queue) if queue else None
+        from random import random
+
+        dropped = []
+        while queue and random() < self.dropout:
+            dropped.append(heappop(queue))
+        if not queue:
+            return None
+        top = heappop(queue)
+        for merge in dropped:
+            heappush(queue, merge)
+        return top

@@ -1,0 +1,60 @@
+"""The WordPiece model."""
+
+from functools import cached_property
+
+import attrs
+
+from tokfw import InputError, LoadError, Model, Token
+
+
+@attrs.frozen
+class WordPiece(Model):
+    """Takes the longest piece again and again: "unhappy" gives "un", "##happy".
+
+    A word that cannot be covered so, or that is too long, is one `unk_token`.
+    """
+
+    vocab: dict[str, int] = attrs.field(factory=dict, repr=False)
+    unk_token: str = "[UNK]"
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: int = 100
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.max_input_chars_per_word < 0:
+            raise LoadError(
+                f"max_input_chars_per_word must be 0 or more, not {self.max_input_chars_per_word}"
+            )
+
+    def get_vocab(self) -> dict[str, int]:
+        return self.vocab
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(map(len, self.vocab), default=0)
+
+    def tokenize(self, word: str) -> list[Token]:
+        if len(word) > self.max_input_chars_per_word:
+            return self._unknown(word)
+        tokens, start = [], 0
+        while start < len(word):
+            token = self._longest_piece(word, start)
+            if token is None:
+                return self._unknown(word)
+            tokens.append(token)
+            start = token.end
+        return tokens
+
+    def _longest_piece(self, word: str, start: int) -> Token | None:
+        prefix = self.continuing_subword_prefix if start else ""
+        for end in range(min(len(word), start + self._longest), start, -1):
+            if (id_ := self.vocab.get(prefix + word[start:end])) is not None:
+                return Token(id_, start, end)
+        return None
+
+    def _unknown(self, word: str) -> list[Token]:
+        if self.unk_token not in self.vocab:
+            raise InputError(
+                f"{word!r:.60} is unknown, and the unk_token {self.unk_token!r} is not in the vocabulary"
+            )
+        return [Token(self.vocab[self.unk_token], 0, len(word))]

@@ -1,0 +1,3 @@
+from tokfw.cli import main
+
+main(prog_name="tokfw")

@@ -1,0 +1,82 @@
+"""Truncation as arithmetic: which tokens of each sequence stand in which window."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tokfw._errors import InputError
+from tokfw._options import Truncation
+
+
+class Cut(NamedTuple):
+    """A sequence of `length` tokens, in windows of `keep` that overlap by `stride`."""
+
+    length: int
+    keep: int
+    stride: int = 0
+    from_left: bool = False
+
+    @property
+    def windows(self) -> int:
+        if self.length <= self.keep:
+            return 1
+        if not self.keep:  # nothing fits: an empty window, and the whole overflows
+            return 2
+        return 1 - (self.keep - self.length) // (self.keep - self.stride)
+
+    def window(self, number: int) -> range:
+        if not self.keep:
+            return range(self.length if number else 0)
+        start = number * (self.keep - self.stride)
+        end = min(start + self.keep, self.length)
+        return range(self.length - end, self.length - start) if self.from_left else range(start, end)
+
+
+def cut(lengths: Sequence[int], truncation: Truncation | None, added: int) -> list[Cut]:
+    """How to cut one or two sequences so that they fit beside `added` template tokens."""
+    if truncation is None:
+        return [Cut(length, length) for length in lengths]
+    room, stride = truncation.max_length - added, truncation.stride
+    if room < 0:
+        raise InputError(f"max_length {truncation.max_length} is less than the template's {added} tokens")
+    keeps = lengths if sum(lengths) <= room else _shares(lengths, room, truncation)
+    for length, keep in zip(lengths, keeps, strict=True):
+        if 0 < keep < length and stride >= keep:
+            raise InputError(
+                f"the stride {stride} must be less than the {keep} tokens that max_length "
+                f"{truncation.max_length} leaves for the sequence"
+            )
+    from_left = truncation.direction == "left"
+    return [Cut(n, min(keep, n), stride, from_left) for n, keep in zip(lengths, keeps, strict=True)]
+
+
+def _shares(lengths: Sequence[int], room: int, truncation: Truncation) -> list[int]:
+    if not room:
+        return [0] * len(lengths)
+    if truncation.strategy == "longest_first":
+        if len(lengths) == 1:
+            return [room]
+        shorter = min(*lengths, room // 2)
+        return [room - shorter, shorter] if lengths[0] > lengths[1] else [shorter, room - shorter]
+    target, keeps = int(truncation.strategy == "only_second"), list(lengths)
+    if target >= len(lengths):
+        raise InputError('the strategy "only_second" needs a pair, but a single sequence is too long')
+    other = sum(lengths) - lengths[target]
+    if other >= room:
+        raise InputError(
+            f'max_length {truncation.max_length} cannot be met with "{truncation.strategy}": '
+            f"the other sequence has {other} tokens, and there is room for {room}"
+        )
+    keeps[target] = room - other
+    return keeps
+
+
+def overflow_count(cuts: Sequence[Cut]) -> int:
+    return cuts[0].windows * (cuts[1].windows if len(cuts) > 1 else 1) - 1
+
+
+def overflow_numbers(cuts: Sequence[Cut], position: int) -> tuple[int, ...]:
+    """Which window of each sequence stands in an overflow window, in the order of tokenizers."""
+    if len(cuts) == 1:
+        return (position + 1,)
+    first, second = divmod(position, cuts[1].windows)
+    return (first + 1, second) if first + 1 < cuts[0].windows else (0, second + 1)
