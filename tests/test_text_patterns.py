@@ -124,6 +124,7 @@ def test_random_pattern_is_refused_or_matches_as_in_tokenizers():
         ("(?~a)", "(?~"),
         ("(?i)class", "'ss', which also matches 'ß'"),
         ("(a*)*", "* after something that can be empty"),
+        (r"(?<=\b\s?)a", "word boundary in a lookbehind"),
         (r"\xe9", "raw byte"),
         ("(a", "( is not closed"),
         ("a)", ") closes nothing"),

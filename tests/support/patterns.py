@@ -5,6 +5,8 @@ import json
 
 import real
 import regex
+from hypothesis import given
+from samples import ADVERSARIAL, awkward_text, fuzzed
 from tokenizers import Regex, pre_tokenizers
 
 from tokfw.text import compile_pattern
@@ -12,7 +14,7 @@ from tokfw.text import compile_pattern
 EVERY_CHARACTER = "".join(map(chr, itertools.chain(range(0xD800), range(0xE000, 0x110000))))
 
 # One or two characters of each class that a scanner tells apart.
-CLASS_SAMPLES = "aSǅ中\u0301" "1!'/ \t\n\x00"  # fmt: skip
+CLASS_SAMPLES = "1aSǅ中\u0301!'/ \t\n\x00"
 SHORT_TEXTS = ["".join(text) for text in itertools.product(CLASS_SAMPLES, repeat=3)]
 
 
@@ -35,6 +37,19 @@ def disagreements(pattern, texts):
     scanner = compile_pattern({"Regex": pattern})
     pairs = zip(texts, tokenizers_matches(pattern, texts), strict=True)
     return [text for text, spans in pairs if [(a, b) for a, b in scanner.scan(text) if a < b] != spans]
+
+
+def check_scanner(scanner, pattern):
+    """Fails unless a hand-written scanner finds what `regex` and tokenizers find with the pattern."""
+    texts = [*ADVERSARIAL, *SHORT_TEXTS, *fuzzed(500)]
+    for text, spans in zip(texts, tokenizers_matches(pattern, texts), strict=True):
+        assert list(scanner.scan(text)) == spans, text
+
+    @given(awkward_text)
+    def agrees_with_regex(text):
+        assert list(scanner.scan(text)) == regex_matches(pattern, text)
+
+    agrees_with_regex()
 
 
 def patterns_in(name):

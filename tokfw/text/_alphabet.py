@@ -13,7 +13,7 @@ _BYTES = {ord(character): byte for byte, character in enumerate(BYTE_ALPHABET)}
 
 def to_alphabet(data: bytes) -> str:
     """Spells bytes in the byte alphabet: b" a" gives "Ġa"."""
-    return codecs.charmap_decode(data, "strict", BYTE_ALPHABET)[0]  # type: ignore[arg-type]
+    return codecs.charmap_decode(data, "strict", BYTE_ALPHABET)[0]
 
 
 def from_alphabet(token: str) -> bytes | None:

@@ -118,8 +118,6 @@ class _Parser(ClassReader):
         # The engines leave a loop over nothing at different moments, and Oniguruma repeats no anchor.
         if part.can_be_empty and (most != 1 or part.is_anchor):
             self.unsupported(f"{quantifier[0]} after something that can be empty")
-        if most == 0:
-            self._refuse_behind(quantifier[0], flags)
         repeat = "lazy" if mode == "?" else "greedy"
         if part.repeat and "lazy" in (repeat, part.repeat):  # Oniguruma merges them, and not faithfully
             self.unsupported("a lazy repeat directly inside or around another repeat")
@@ -206,12 +204,18 @@ class _Parser(ClassReader):
             inner = self._body(flags)
             return inner._replace(source=f"({found[0]}{inner.source})")
         if found := self.take(r"\?(<[=!])|\?[=!]"):
-            self._refuse_behind("a lookaround", flags)
-            groups_before = len(self._groups)
-            inner = self._body(flags.union(found[1] or ""))
-            self.has_unstable_group |= len(self._groups) > groups_before
-            return _Part(f"({found[0]}{inner.source})", True, inner.size + 1, is_anchor=True)
+            return self._lookaround(found[0], flags, behind=found[1] or "")
         return self._capture(flags)
+
+    def _lookaround(self, opening: str, flags: frozenset[str], behind: str) -> _Part:
+        self._refuse_behind("a lookaround", flags)
+        start, groups_before = self.position, len(self._groups)
+        inner = self._body(flags.union(behind))
+        self.has_unstable_group |= len(self._groups) > groups_before
+        # At the start of a text, Oniguruma gets (?<=\b\s?) wrong.
+        if behind and inner.can_be_empty and re.search(r"\\[bB]", self.pattern[start : self.position]):
+            self.unsupported("a word boundary in a lookbehind that can be empty")
+        return _Part(f"({opening}{inner.source})", True, inner.size + 1, is_anchor=True)
 
     def _capture(self, flags: frozenset[str]) -> _Part:
         if self.take(r"\?<[A-Za-z_]\w*>|\?'[A-Za-z_]\w*'"):

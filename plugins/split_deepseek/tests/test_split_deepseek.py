@@ -1,22 +1,12 @@
 import pytest
-from hypothesis import given
-from patterns import SHORT_TEXTS, disagreements, patterns_in, regex_matches, scan
-from samples import ADVERSARIAL, awkward_text, fuzzed
+from patterns import check_scanner, patterns_in, scan
 
 from tokfw_plugins.split_deepseek import _VARIANTS, tokfw_scanner
 
-each_spelling = pytest.mark.parametrize("pattern", _VARIANTS, ids=range(len(_VARIANTS)))
 
-
-@each_spelling
-@given(text=awkward_text)
-def test_matches_are_those_of_regex(pattern, text):
-    assert list(tokfw_scanner(pattern).scan(text)) == regex_matches(pattern, text)
-
-
-@each_spelling
-def test_matches_are_those_of_tokenizers(pattern):
-    assert disagreements(pattern, [*ADVERSARIAL, *SHORT_TEXTS, *fuzzed(500)]) == []
+@pytest.mark.parametrize("pattern", _VARIANTS, ids=range(len(_VARIANTS)))
+def test_matches_are_those_of_regex_and_of_tokenizers(pattern):
+    check_scanner(tokfw_scanner(pattern), pattern)
 
 
 def test_han_ends_at_u9fa5():

@@ -1,24 +1,14 @@
 import pytest
-from hypothesis import given
-from patterns import SHORT_TEXTS, disagreements, regex_matches, scan
-from samples import ADVERSARIAL, awkward_text, fuzzed
+from patterns import check_scanner, scan
 from tiktoken_ext.openai_public import r50k_pat_str
 
 from tokfw.text import to_oniguruma
 from tokfw_plugins.split_gpt2 import _SPELLINGS, tokfw_scanner
 
-each_spelling = pytest.mark.parametrize("pattern", _SPELLINGS, ids=range(len(_SPELLINGS)))
 
-
-@each_spelling
-@given(text=awkward_text)
-def test_matches_are_those_of_regex(pattern, text):
-    assert list(tokfw_scanner(pattern).scan(text)) == regex_matches(pattern, text)
-
-
-@each_spelling
-def test_matches_are_those_of_tokenizers(pattern):
-    assert disagreements(pattern, [*ADVERSARIAL, *SHORT_TEXTS, *fuzzed(500)]) == []
+@pytest.mark.parametrize("pattern", _SPELLINGS, ids=range(len(_SPELLINGS)))
+def test_matches_are_those_of_regex_and_of_tokenizers(pattern):
+    check_scanner(tokfw_scanner(pattern), pattern)
 
 
 def test_last_space_of_a_run_goes_to_the_next_word():
