@@ -141,6 +141,11 @@ class Encoding:
         shown = ", ".join(map(str, self.ids[:12]))
         return f"Encoding({len(self)} tokens, ids=[{shown}{', ...' if len(self.ids) > 12 else ''}])"
 
+    def _repr_html_(self) -> str:
+        from tokfw._html import notebook_view
+
+        return notebook_view(self)
+
     def __getstate__(self) -> dict[str, Any]:
         """All the fields, so that the tokenizer is not pickled along."""
         state = {name: getattr(self, name) for name in (*_FIELDS, "_length", "_ranges")}
