@@ -4,8 +4,12 @@ import functools
 import importlib
 import os
 
-from tokfw._components import offers
+from tokfw._components import Decoder, Model, offers
+from tokfw._decoding import Decoding
 from tokfw._errors import warn
+from tokfw._pipeline import Pipeline
+from tokfw._steps import Step
+from tokfw._vocabulary import Vocabulary
 
 # Raised with each change to kernel.pxd. Cython does not notice one, and a stale kernel would crash.
 INTERFACE = 1
@@ -49,3 +53,13 @@ def kernel_of(component: object) -> object | None:
 
 def is_compiled(component: object) -> bool:
     return kernel_of(component) is not None
+
+
+def pipeline_of(
+    vocabulary: Vocabulary, normalizers: list[Step], pre_tokenizers: list[Step], model: Model
+) -> Pipeline:
+    return Pipeline(vocabulary, normalizers, pre_tokenizers, model)
+
+
+def decoding_of(vocabulary: Vocabulary, decoder: Decoder | None) -> Decoding:
+    return Decoding(vocabulary, decoder)

@@ -1,6 +1,7 @@
 """From one text to its tokens. This is the definition; `_engine` is its compiled copy."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -153,3 +154,12 @@ class Pipeline:
 
     def lists(self, texts: list[str], split_special: bool, threads: int) -> list[list[int]]:
         return [self.ids(text, split_special) for text in texts]
+
+    def count_words(self, texts: list[str]) -> dict[str, int]:
+        """How often the model would see each word, in the order of their first occurrence."""
+        counts: Counter[str] = Counter()
+        for text in texts:
+            text.encode()
+            words = self.words(text, Reading(split_special=False), self.stages)
+            counts.update(word.piece.text for word in words if word.added_id is None)
+        return counts
