@@ -1,0 +1,55 @@
+"""SentencePiece's `.model` files, and its ways of normalizing and decoding."""
+
+from pathlib import Path
+from typing import Any
+
+import tokfw
+from tokfw.files import Folder
+from tokfw_plugins.format_sentencepiece._decoder import SentencePieceDecoder
+from tokfw_plugins.format_sentencepiece._normalizer import SentencePieceNormalizer
+
+__all__ = ["SentencePieceDecoder", "SentencePieceNormalizer"]
+
+
+@tokfw.hookimpl
+def tokfw_components() -> list[type[tokfw.Component]]:
+    return [SentencePieceDecoder, SentencePieceNormalizer]
+
+
+@tokfw.hookimpl
+def tokfw_files() -> dict[str, int]:
+    return {"tokenizer.model": 20, "spiece.model": 21, "sentencepiece.bpe.model": 21, "*.model": 25}
+
+
+@tokfw.hookimpl
+def tokfw_read(path: Path, head: bytes) -> dict[str, Any] | None:
+    if not _starts_with_a_piece(head):
+        return None
+    from tokfw_plugins.format_sentencepiece._reading import read_model
+
+    return read_model(path)
+
+
+# Last, as it needs the role tokens that other plugins find in the folder.
+@tokfw.hookimpl(trylast=True)
+def tokfw_amend(spec: dict[str, Any], folder: Folder) -> None:
+    if spec.get("format", "").startswith("SentencePiece"):
+        from tokfw_plugins.format_sentencepiece._reading import add_template
+
+        add_template(spec, folder)
+
+
+@tokfw.hookimpl
+def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
+    if format == "gguf":  # llama.cpp has sentencepiece's charsmap, and no decoders
+        return None
+    from tokfw_plugins.format_sentencepiece._standard import standardize
+
+    return standardize(spec)
+
+
+def _starts_with_a_piece(head: bytes) -> bool:
+    """Protobuf has no magic number: this is field 1, its size, and in it a text and then a score or a type."""
+    if len(head) < 5 or head[0] != 0x0A or head[2] != 0x0A or not 0 < head[3] <= head[1] - 2:
+        return False
+    return head[4 + head[3] : 2 + head[1]][:1] in (b"", b"\x15", b"\x18")

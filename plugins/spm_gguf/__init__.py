@@ -1,0 +1,65 @@
+"""SentencePiece's merge-by-score model, and the tokenizers in GGUF files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import tokfw
+from tokfw_plugins.spm_gguf._model import MergeByScore
+
+__all__ = ["MergeByScore", "from_vocab"]
+
+
+def from_vocab(
+    pieces: Iterable[str],
+    scores: Iterable[float],
+    token_types: Iterable[int],
+    *,
+    algorithm: Literal["auto", "merge", "unigram"] = "auto",
+    add_space_prefix: bool = True,
+) -> "tokfw.Tokenizer":
+    """A tokenizer for the three lists of a GGUF `llama` vocabulary. It adds no token around a text.
+
+    The types are 1 normal, 2 unknown, 3 control, 4 user-defined, 5 unused and 6 byte. The algorithm
+    "auto" merges by score if all the scores are whole numbers, and otherwise runs Unigram.
+    """
+    from tokfw_plugins.spm_gguf._reading import spec_of_lists
+
+    return tokfw.Tokenizer.from_spec(spec_of_lists(pieces, scores, token_types, algorithm, add_space_prefix))
+
+
+@tokfw.hookimpl
+def tokfw_components() -> list[type[tokfw.Component]]:
+    return [MergeByScore]
+
+
+@tokfw.hookimpl
+def tokfw_files() -> dict[str, int]:
+    return {"*.gguf": 40}
+
+
+@tokfw.hookimpl
+def tokfw_read(path: Path, head: bytes, options: dict[str, Any]) -> dict[str, Any] | None:
+    if not head.startswith(b"GGUF"):
+        return None
+    from tokfw_plugins.spm_gguf._reading import read_gguf
+
+    return read_gguf(path, options.pop("algorithm", "auto"))
+
+
+@tokfw.hookimpl
+def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
+    if format == "gguf" or spec["model"]["type"] != MergeByScore.type_name:
+        return None
+    from tokfw_plugins.spm_gguf._merges import with_merge_list
+
+    return with_merge_list(spec)
+
+
+@tokfw.hookimpl
+def tokfw_write(spec: dict[str, Any], format: str) -> bytes | None:
+    if format != "gguf":
+        return None
+    from tokfw_plugins.spm_gguf._writing import write_gguf
+
+    return write_gguf(spec)

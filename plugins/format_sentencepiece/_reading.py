@@ -1,0 +1,198 @@
+"""From a `.model` file to a spec. The field numbers are those of sentencepiece_model.proto."""
+
+import base64
+import math
+import struct
+import warnings
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tokfw import LoadError, TokfwWarning
+from tokfw.files import Folder, read_bytes, read_json
+from tokfw_plugins.format_sentencepiece._protobuf import Message, Span, damage, fields
+from tokfw_plugins.format_sentencepiece._standard import standard_normalizer
+
+Json = dict[str, Any]
+
+_PIECES, _TRAINER, _NORMALIZER, _DENORMALIZER = 1, 2, 3, 5
+_NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = range(1, 7)
+_ALGORITHMS = {1: "Unigram", 2: "BPE", 4: "characters"}
+_ROLES = {"bos_token": (46, "<s>"), "eos_token": (47, "</s>"), "pad_token": (48, "<pad>")}
+
+
+class _Piece(NamedTuple):
+    text: str
+    score: float
+    kind: int
+
+
+def read_model(path: Path) -> Json:
+    data = read_bytes(path)
+    parts = _parts(data)
+    trainer, normalizer, denormalizer = (
+        Message(data, *parts[n]) for n in (_TRAINER, _NORMALIZER, _DENORMALIZER)
+    )
+    algorithm, byte_fallback = _ALGORITHMS.get(trainer.get(3, 1)), trainer.get(35, False)
+    if algorithm is None:
+        raise LoadError(
+            f"model_type {trainer.get(3, 1)} cannot be read, only 1 (Unigram), 2 (BPE) and 4 (char)"
+        )
+    pieces = [_piece(data, span) for span in parts[_PIECES]]
+    _check(pieces, byte_fallback)
+    options = _normalizer(normalizer, trainer, pieces)
+    is_plain = not (options["precompiled_charsmap"] or options["remove_extra_whitespaces"])
+    is_plain = is_plain and not options["treat_whitespace_as_suffix"]
+    return {
+        "format": f"SentencePiece ({algorithm})",
+        "model": _model(algorithm, pieces, byte_fallback),
+        "normalizer": standard_normalizer(options) if is_plain else options,
+        "decoder": _decoder(options, trainer, denormalizer, pieces),
+        "added_tokens": [_control_token(i, p.text) for i, p in enumerate(pieces) if p.kind == _CONTROL],
+        "strip_segment_space": algorithm == "Unigram" and is_plain and options["add_dummy_prefix"],
+        **_roles(trainer, pieces),
+    }
+
+
+def _parts(data: bytes) -> dict[int, list[Span]]:
+    parts = defaultdict(list)
+    for number, value in fields(data, Span(0, len(data))):
+        if isinstance(value, Span):
+            parts[number].append(value)
+        elif number <= _DENORMALIZER:
+            raise damage(parts[_PIECES][-1].end, f"field {number}, from here on, is not a message")
+    # A file that is cut between two fields is still good protobuf, and its options come last.
+    if not parts[_TRAINER] and not parts[_NORMALIZER]:
+        raise damage(len(data), "the file ends among its pieces")
+    if not parts[_NORMALIZER]:
+        message = "the SentencePiece model has no normalizer, so it may be cut off. The defaults are used."
+        warnings.warn(message, TokfwWarning, stacklevel=2)
+    return parts
+
+
+def _piece(data: bytes, span: Span) -> _Piece:
+    message = Message(data, span)
+    piece = _Piece(message.get(1, ""), message.get(2, 0.0), message.get(3, _NORMAL))
+    if not piece.text or not math.isfinite(piece.score) or not _NORMAL <= piece.kind <= _BYTE:
+        raise damage(span.start, f"no piece can have the text, score and type {tuple(piece)!r:.80}")
+    return piece
+
+
+def _check(pieces: list[_Piece], byte_fallback: bool) -> None:
+    """Refuses the vocabularies that sentencepiece refuses."""
+    ids: dict[str, int] = {}
+    for id_, piece in enumerate(pieces):
+        if ids.setdefault(piece.text, id_) != id_:
+            raise LoadError(f"the piece {piece.text!r} has two ids, {ids[piece.text]} and {id_}")
+    unknown = _ids(pieces, _UNKNOWN)
+    if len(unknown) > 1 or not (unknown or byte_fallback):
+        raise LoadError(f"a SentencePiece model has one unknown piece, but this has {len(unknown)}")
+    wanted = {f"<0x{byte:02X}>" for byte in range(256)} if byte_fallback else set()
+    if wrong := wanted ^ {piece.text for piece in pieces if piece.kind == _BYTE}:
+        raise LoadError(
+            f"the byte piece {min(wrong)!r} is missing or stray: byte_fallback is {byte_fallback}"
+        )
+
+
+def _ids(pieces: list[_Piece], *kinds: int) -> list[int]:
+    return [id_ for id_, piece in enumerate(pieces) if piece.kind in kinds]
+
+
+def _model(algorithm: str, pieces: list[_Piece], byte_fallback: bool) -> Json:
+    # A model that falls back on bytes may have no unknown piece, and then never gives this id for one.
+    shared = {"unk_id": (_ids(pieces, _UNKNOWN) or _ids(pieces, _BYTE))[0], "byte_fallback": byte_fallback}
+    if algorithm == "Unigram":
+        vocab = [[piece.text, _unigram_score(piece)] for piece in pieces]
+        unmatched = _ids(pieces, _UNKNOWN, _CONTROL, _UNUSED, _BYTE)
+        return {"type": "Unigram", "vocab": vocab, **shared, "float32": True, "unmatched": unmatched}
+    unmatched = _ids(pieces, _UNKNOWN, _CONTROL, _BYTE)
+    if algorithm == "characters":
+        unmatched += [id_ for id_ in _ids(pieces, _NORMAL, _UNUSED) if len(pieces[id_].text) > 1]
+    return {
+        "type": "MergeByScore",
+        "vocab": [[piece.text, piece.score] for piece in pieces],
+        **shared,
+        "unmatched": unmatched,
+        "whole": _ids(pieces, _USER_DEFINED),
+        "unused": _ids(pieces, _UNUSED),
+    }
+
+
+def _unigram_score(piece: _Piece) -> float:
+    """A user-defined piece gets a float32 score that beats every split of it."""
+    if piece.kind != _USER_DEFINED:
+        return piece.score
+    return float(struct.unpack("f", struct.pack("f", 0.1 * (len(piece.text.encode()) - 1)))[0])
+
+
+def _normalizer(normalizer: Message, trainer: Message, pieces: list[_Piece]) -> Json:
+    return {
+        "type": "SentencePieceNormalizer",
+        "precompiled_charsmap": base64.b64encode(normalizer.get(2, b"")).decode(),
+        "spared": [piece.text for piece in pieces if piece.kind == _USER_DEFINED],
+        "add_dummy_prefix": normalizer.get(3, True),
+        "remove_extra_whitespaces": normalizer.get(4, True),
+        "escape_whitespaces": normalizer.get(5, True),
+        "treat_whitespace_as_suffix": trainer.get(24, False),
+    }
+
+
+def _decoder(options: Json, trainer: Message, denormalizer: Message, pieces: list[_Piece]) -> Json:
+    charsmap = denormalizer.get(2, b"")
+    if charsmap and any(denormalizer.get(number, True) for number in (3, 4, 5)):
+        raise LoadError("the denormalizer changes spaces, but tokfw can only apply its charsmap")
+    strip = "once" if options["add_dummy_prefix"] else "never"
+    surfaces = {piece.text: piece.text for piece in pieces if piece.kind == _CONTROL and "▁" in piece.text}
+    surfaces |= {piece.text: trainer.get(44, " ⁇ ") for piece in pieces if piece.kind == _UNKNOWN}
+    return {
+        "type": "SentencePieceDecoder",
+        "strip": "until_text" if options["remove_extra_whitespaces"] else strip,
+        "byte_fallback": trainer.get(35, False),
+        "surfaces": surfaces,
+        "denormalizer": base64.b64encode(charsmap).decode(),
+    }
+
+
+def _control_token(id_: int, text: str) -> Json:
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    return {"id": id_, "content": text, **flags, "special": True}
+
+
+def _roles(trainer: Message, pieces: list[_Piece]) -> dict[str, str]:
+    control = {piece.text for piece in pieces if piece.kind == _CONTROL}
+    names = {role: trainer.get(number, "") or default for role, (number, default) in _ROLES.items()}
+    roles = {role: name for role, name in names.items() if name in control}
+    return roles | {"unk_token": piece.text for piece in pieces if piece.kind == _UNKNOWN}
+
+
+def add_template(spec: Json, folder: Folder) -> None:
+    """A `.model` has no template, so the folder's `add_bos_token` and `add_eos_token` count."""
+    path = folder.find("tokenizer_config.json")
+    config = read_json(path) if path else None
+    if not isinstance(config, dict) or spec.get("post_processor"):
+        return
+    ids = {text: id_ for id_, (text, _) in enumerate(spec["model"]["vocab"])}
+    ids |= {token["content"]: token["id"] for token in spec["added_tokens"] if token["content"] not in ids}
+    bos, eos = (
+        [spec.get(role)] if config.get(f"add_{role}") is True else [] for role in ("bos_token", "eos_token")
+    )
+    if any(token not in ids for token in bos + eos):
+        raise LoadError(
+            "tokenizer_config.json sets add_bos_token or add_eos_token, but there is no such token"
+        )
+
+    def framed(sequence: str, type_id: int) -> list[Json]:
+        parts = [
+            *(("SpecialToken", t) for t in bos),
+            ("Sequence", sequence),
+            *(("SpecialToken", t) for t in eos),
+        ]
+        return [{kind: {"id": name, "type_id": type_id}} for kind, name in parts]
+
+    if bos or eos:
+        spec["post_processor"] = {
+            "type": "TemplateProcessing",
+            "single": framed("A", 0),
+            "pair": framed("A", 0) + framed("B", 1),
+            "special_tokens": {t: {"id": t, "ids": [ids[t]], "tokens": [t]} for t in bos + eos},
+        }

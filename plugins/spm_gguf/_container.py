@@ -1,0 +1,163 @@
+"""The metadata of a GGUF file: the typed keys and values in front of its tensors."""
+
+import io
+import os
+import struct
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from tokfw import LoadError
+from tokfw.files import read_bytes
+
+MAGIC = b"GGUF"
+
+# Types are numbered by their place here. Each is its `struct` code, but for strings and arrays.
+_CODES = "BbHhIif?s[Qqd"
+_STRING, _ARRAY = "s", "["
+
+# A damaged count may well be smaller than a file of weights. The largest vocabularies in use have
+# about 20 MB of metadata, half a million merges and a hundred keys.
+_MAX_BYTES = 128 << 20
+_MAX_STRINGS = 4 << 20
+_MAX_KEYS = 1 << 16
+
+
+def read_metadata(path: Path, prefixes: tuple[str, ...]) -> dict[str, Any]:
+    """The values of the keys that start with one of the prefixes. An array of 8-bit numbers is bytes."""
+    try:
+        with open(path, "rb") as file:
+            if file.peek(4)[:4] == MAGIC:
+                return _Reader(file, os.fstat(file.fileno()).st_size).metadata(prefixes)
+    except OSError as error:
+        raise LoadError(f"cannot read {path.name}: {error.strerror or error}") from error
+    unzipped = read_bytes(path)
+    return _Reader(io.BytesIO(unzipped), len(unzipped)).metadata(prefixes)
+
+
+class _Reader:
+    """Takes values off the front of a file, and reads little more of it than they need."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file, self._size = file, size
+        self._data = bytearray()
+        self._at = 0
+        self._order = "<"
+        self._place = "the header"
+        self._strings_left = _MAX_STRINGS
+
+    def metadata(self, prefixes: tuple[str, ...]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for number in range(self._header()):
+            self._place = f"the name of key {number + 1}"
+            (key,) = self._strings(1, keep=True)
+            self._place = f"{key!r:.80}"
+            if key in values:
+                raise self._damage("the key is there twice")
+            values[key] = self._value(keep=key.startswith(prefixes))
+        return {key: value for key, value in values.items() if key.startswith(prefixes)}
+
+    def _header(self) -> int:
+        """Learns the byte order, and returns the number of keys."""
+        if self._take(4) != MAGIC:
+            raise LoadError('byte 0: a GGUF file starts with "GGUF", but this one was saved again as text')
+        stored = self._take(4)
+        self._order = ">" if stored[:2] == b"\0\0" else "<"
+        (version,) = struct.unpack(self._order + "I", stored)
+        if version not in (2, 3):
+            raise LoadError(f"byte 4: GGUF version {version} cannot be read, only versions 2 and 3")
+        tensors, keys = self._numbers("Q", 2)
+        if keys > min(_MAX_KEYS, self._size) or tensors > self._size:
+            raise self._damage(f"the file cannot hold {keys} keys and {tensors} tensors")
+        return int(keys)
+
+    def _value(self, keep: bool) -> Any:
+        code = self._type()
+        if code != _ARRAY:
+            return (self._strings(1, keep) if code == _STRING else self._numbers(code, 1))[0]
+        code, (count,) = self._type(), self._numbers("Q", 1)
+        if code == _ARRAY:
+            raise self._damage("an array holds arrays")
+        if code == _STRING:
+            return self._strings(count, keep)
+        if code in "Bb" or not keep:
+            return self._take(count * struct.calcsize(self._order + code))
+        if count > _MAX_STRINGS:
+            raise self._damage(f"{count} numbers are more than any vocabulary has")
+        return self._numbers(code, count)
+
+    def _type(self) -> str:
+        (number,) = self._numbers("I", 1)
+        if number >= len(_CODES):
+            raise self._damage(f"there is no value type {number}")
+        return _CODES[int(number)]
+
+    def _numbers(self, code: str, count: int) -> list[Any]:
+        stored = self._take(count * struct.calcsize(self._order + code))
+        return list(struct.unpack(f"{self._order}{count}{code}", stored))
+
+    def _strings(self, count: int, keep: bool) -> list[str]:
+        """Strings that are not kept come back empty, and need not be UTF-8."""
+        self._strings_left -= count
+        if self._strings_left < 0 or self._at + 8 * count > self._size:
+            raise self._damage(f"the file cannot hold {count} more strings")
+        length_at, data, strings = struct.Struct(self._order + "Q").unpack_from, self._data, []
+        end = self._at
+        for index in range(count):
+            start = end + 8
+            if start > len(data):
+                self._reach(end, start)
+            end = start + length_at(data, end)[0]
+            if end > len(data):
+                self._reach(start, end)
+            try:
+                strings.append(data[start:end].decode() if keep else "")
+            except UnicodeDecodeError as error:
+                self._at = start + error.start
+                raise self._damage(f"string {index} is not UTF-8") from None
+        self._at = end
+        return strings
+
+    def _take(self, size: int) -> bytes:
+        start, end = self._at, self._at + size
+        if end > len(self._data):
+            self._reach(start, end)
+        self._at = end
+        return bytes(self._data[start:end])
+
+    def _reach(self, start: int, end: int) -> None:
+        """Reads on, for a value that lies from `start` to `end`."""
+        self._at = start
+        if end <= min(self._size, _MAX_BYTES):
+            self._data += self._file.read(end - len(self._data) + (1 << 16))
+        if end <= len(self._data):
+            return
+        bound = "the end of the file" if end > self._size else f"the limit of {_MAX_BYTES >> 20} MB"
+        raise self._damage(f"a value of {end - start} bytes runs past {bound}")
+
+    def _damage(self, fault: str) -> LoadError:
+        cure = "The GGUF file is cut off or damaged. Get it again."
+        return LoadError(f"in {self._place}, at byte {self._at}: {fault}. {cure}")
+
+
+def write_metadata(values: Mapping[str, Any]) -> bytes:
+    """A file of version 3 with no tensors. Numbers get the types that llama.cpp expects of a vocabulary."""
+    parts = [MAGIC, struct.pack("<IQQ", 3, 0, len(values))]
+    for key, value in values.items():
+        parts.append(_pack(_STRING, [key]))
+        if isinstance(value, list | bytes):
+            first = value[0] if value else ""
+            code = "B" if isinstance(value, bytes) else {str: _STRING, float: "f", int: "i"}[type(first)]
+            parts += [struct.pack("<IIQ", _CODES.index(_ARRAY), _CODES.index(code), len(value))]
+            parts += [_pack(code, value)]
+        else:
+            code = {str: _STRING, bool: "?", int: "I"}[type(value)]
+            parts += [struct.pack("<I", _CODES.index(code)), _pack(code, [value])]
+    content = b"".join(parts)
+    return content + bytes(-len(content) % 32)  # where the tensors would start
+
+
+def _pack(code: str, values: Sequence[Any]) -> bytes:
+    if code == _STRING:
+        return b"".join(struct.pack("<Q", len(text)) + text for text in map(str.encode, values))
+    return struct.pack(f"<{len(values)}{code}", *values)

@@ -1,0 +1,67 @@
+"""The types of a GGUF vocabulary's tokens, and the rules by which llama.cpp overrides them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tokfw_plugins.spm_gguf._specs import Json, added_token
+
+NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
+CUT_OUT = (UNKNOWN, CONTROL, USER_DEFINED)
+"""These hold plain text, and are found in the input before the model runs."""
+BYTE_TOKENS = frozenset(f"<0x{byte:02X}>" for byte in range(256))
+
+_ENDS_OF_TEXT = (
+    "</s> <eos> [EOS] <EOT> _<EOT> [EOT] [e~[ <end_of_turn> <end_of_utterance> <turn|> <|tool_response> "
+    "<|endoftext|> <|end_of_text|> <|eot_id|> <|eom_id|> <|im_end|> <|end|> <|return|> <|call|> <|calls|> "
+    "<|flush|> <|content_model_end_sampling|> <｜end▁of▁sentence｜>"
+)
+# Markers for filling in the middle, by the keys whose absence makes llama.cpp look for them.
+_INFILL = {
+    "fim_pre prefix": "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> <|code_prefix|> <|prefix|>",
+    "fim_suf suffix": "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> <|code_suffix|> <|suffix|>",
+    "fim_mid middle": "<|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> <|code_middle|> <|middle|>",
+    "fim_pad": "<|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD]",
+    "fim_rep": "<|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame>",
+    "fim_sep": "<|file_sep|>",
+}
+_HARMONY = ("<|start|>", "<|channel|>", "<|message|>", "<|constrain|>")
+
+
+def overridden(tokens: Sequence[str], types: Sequence[int], metadata: Mapping[str, Any]) -> list[int]:
+    """The types that llama.cpp goes by: for some well-known tokens, the name decides."""
+    by_name = dict.fromkeys(_ENDS_OF_TEXT.split(), CONTROL)
+    for keys, names in _INFILL.items():
+        if not any(f"tokenizer.ggml.{key}_token_id" in metadata for key in keys.split()):
+            by_name |= dict.fromkeys(names.split(), CONTROL)
+    by_name |= dict.fromkeys(_HARMONY, USER_DEFINED)
+    present = by_name.keys() & tokens
+    if present & {"<|call|>", "<|calls|>"} and present & {"<|return|>", "<|flush|>"}:
+        by_name["<|end|>"] = USER_DEFINED  # in gpt-oss it ends a message, not the text
+    if "<|tool_response>" in present:
+        by_name["</s>"] = NORMAL  # in Gemma 4 it is an HTML tag
+    return [
+        kind if kind == UNKNOWN else by_name.get(token, kind)
+        for token, kind in zip(tokens, types, strict=True)
+    ]
+
+
+def added_tokens(tokens: Sequence[str], types: Sequence[int], metadata: Mapping[str, Any]) -> list[Json]:
+    """The tokens that are cut out. GGUF has no key for those that swallow spaces, so the model's name decides."""
+    name, architecture, pre = (
+        str(metadata.get(key, "")) for key in ("general.name", "general.architecture", "tokenizer.ggml.pre")
+    )
+    mask = "[MASK]" if "modern-bert" in name.lower() else None
+    if pre.startswith("jina-v2-") or architecture in ("nomic-bert-moe", "jina-bert-v3"):
+        mask = "<mask>"
+    is_phi3 = "phi-3" in name.lower() or "phi3" in name.lower()
+    return [
+        added_token(
+            id_,
+            token,
+            special=kind != USER_DEFINED,
+            lstrip=token == mask,
+            rstrip=is_phi3 and token not in ("<unk>", "<s>", "<|endoftext|>"),
+        )
+        for id_, (token, kind) in enumerate(zip(tokens, types, strict=True))
+        if kind in CUT_OUT
+    ]
