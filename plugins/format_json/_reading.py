@@ -60,7 +60,9 @@ def _may_be_json(path: Path, head: bytes) -> bool:
 
 
 def _is_vocabulary(document: Any) -> bool:
-    return isinstance(document, dict) and set(map(type, document.values())) == {int}
+    if not isinstance(document, dict) or list(document) == ["model_max_length"]:  # GPT-2's whole config
+        return False
+    return set(map(type, document.values())) == {int}
 
 
 def _read_document(document: Any) -> Json:

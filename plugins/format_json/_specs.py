@@ -93,7 +93,7 @@ def template(
 
 def model_ids(model: Json) -> dict[str, int]:
     """Each token's id in a model, whose fields the core has yet to check."""
-    vocab = model.get("vocab", model.get("pieces"))
+    vocab: Any = model.get("vocab")
     try:
         if isinstance(vocab, Mapping):
             return dict(vocab)

@@ -133,7 +133,7 @@ def _read_bpe(vocab: Json, merges_path: Path, folder: files.Folder) -> Json:
 def _read_wordpiece(path: Path, folder: files.Folder) -> Json:
     config = read_config(folder)
     vocab = {line.rstrip(WHITE_SPACE): id_ for id_, line in enumerate(_lines(path))}
-    model = {"type": "WordPiece", "vocab": vocab, "continuing_subword_prefix": "##"}
+    model: Json = {"type": "WordPiece", "vocab": vocab, "continuing_subword_prefix": "##"}
     spec, roles = _with_tokens(model, _family(config, folder, _BERT_FAMILIES), config)
     if "unk_token" not in roles:
         raise LoadError(

@@ -1,9 +1,12 @@
 """Writes a spec as a lone tokenizer.json or as a folder, and says what is lost on the way."""
 
 import json
+import re
 
 from tokfw_plugins.format_json import _layout, _write_v2
 from tokfw_plugins.format_json._specs import MEMBERS, ROLES, Json, marks_each_segment, token_ids, unk_of, warn
+
+_UNFIT = "\r|^\ufeff|[\ud800-\udfff]"  # what a text file would not keep
 
 
 def write_file(spec: Json, format: str) -> bytes:
@@ -28,13 +31,23 @@ def write_folder(spec: Json, format: str) -> dict[str, bytes]:
         str(token["id"]): {field: value for field, value in token.items() if field != "id"}
         for token in _added_tokens(spec)
     }
-    templates = spec.get("chat_template")
-    if isinstance(templates, str):
-        config["chat_template"] = templates
-    elif templates:
-        config["chat_template"] = [{"name": name, "template": text} for name, text in templates.items()]
-    side_file = json.dumps(config, indent=2).encode() + b"\n"
-    return {"tokenizer.json": _tokenizer_json(spec, format), "tokenizer_config.json": side_file}
+    templates = spec.get("chat_template") or {}
+    files = _template_files(templates)
+    if templates and not files:
+        named = isinstance(templates, dict) and [{"name": n, "template": t} for n, t in templates.items()]
+        config["chat_template"] = named or templates
+    files["tokenizer_config.json"] = json.dumps(config, indent=2).encode() + b"\n"
+    return {"tokenizer.json": _tokenizer_json(spec, format)} | files
+
+
+def _template_files(templates: str | dict[str, str]) -> dict[str, bytes]:
+    """A file for each template, or none if files would not give the very names and texts back."""
+    named = {"default": templates} if isinstance(templates, str) else templates
+    if not all(re.fullmatch("[a-z0-9_-]{1,100}", n) and not re.search(_UNFIT, t) for n, t in named.items()):
+        return {}
+    paths = {name: f"additional_chat_templates/{name}.jinja" for name in named}
+    paths["default"] = "chat_template.jinja"
+    return {paths[name]: text.encode() for name, text in named.items()}
 
 
 def _tokenizer_json(spec: Json, format: str) -> bytes:

@@ -88,7 +88,9 @@ def test_damaged_side_file_is_named(folder, config):
 
 
 @pytest.mark.parametrize("format", ["json", "json-2.0"])
-@pytest.mark.parametrize("template", [None, "a\r\n", {"default": "a", "../b": "c"}])
+@pytest.mark.parametrize(
+    "template", [None, "é", "a\r\n", {"default": "a", "rag": "b"}, {"default": "a", "../b": "c"}]
+)
 def test_saved_folder_keeps_roles_templates_and_segment_space(folder, format, template):
     path = folder({"config.json": {"bos_token_id": 1}, "special_tokens_map.json": {"pad_token": "a"}})
     tok = tokfw.Tokenizer.from_str(json.dumps(WORDS))
@@ -99,6 +101,12 @@ def test_saved_folder_keeps_roles_templates_and_segment_space(folder, format, te
         template,
         True,
     )
+
+
+def test_saving_replaces_the_folders_template_file(folder):
+    path = folder({"tokenizer.json": WORDS, "chat_template.jinja": "old"})
+    tokfw.load(path).replace(chat_template="new").save(path)
+    assert tokfw.load(path).chat_template == "new"
 
 
 @pytest.mark.parametrize("given", ["", "vocab.json", "merges.txt"])
