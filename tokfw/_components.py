@@ -150,8 +150,25 @@ class Model(Component):
         return tokens
 
     def train(self, word_counts: Mapping[str, int], vocab_size: int) -> Self:
-        """A model with these options and a vocabulary learnt from the words."""
+        """A model with these options and a vocabulary learnt from the words.
+
+        It exceeds `vocab_size` only if its alphabet does. It gets two more keywords if it declares them:
+        `reserved`, the tokens for the first ids, and `alphabet`, characters to cover though no word has them.
+        """
         raise InputError(f"the model {self.type_name} cannot be trained: it has no train() method")
+
+    @property
+    def needs_whole_words(self) -> bool:
+        """Whether training must not cut words at spaces, as it does where no pre-tokenizer has."""
+        return False
+
+    def extend(self, word_counts: Mapping[str, int], count: int, added: Mapping[str, int]) -> Self:
+        """A model with its own and the `added` tokens at their ids, and up to `count` more after them."""
+        raise InputError(f"the model {self.type_name} cannot be extended: it has no extend() method")
+
+    def split_token(self, token: str) -> list[int]:
+        """The ids that spell a token of an extended vocabulary."""
+        return [part.id for part in self.tokenize(token)]
 
 
 class PostProcessor(Component):

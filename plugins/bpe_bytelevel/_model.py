@@ -1,10 +1,10 @@
 """The BPE model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from heapq import heapify, heappop, heappush
 from itertools import accumulate, repeat
-from typing import Any
+from typing import Any, Self
 
 import attrs
 
@@ -94,14 +94,16 @@ class BPE(Model):
             if size
         ]
 
-    def _symbols(self, word: str) -> tuple[list[int], list[int]]:
-        """The ids that merging starts from, and the size of each in bytes."""
+    def _symbols(self, word: str, starts: bool = True, ends: bool = True) -> tuple[list[int], list[int]]:
+        """The ids that merging starts from, and their sizes in bytes. The flags are for part of a word."""
         prefix, suffix = self.continuing_subword_prefix or "", self.end_of_word_suffix or ""
         symbols: list[tuple[int, int]] = []
         unknown = 0  # the bytes of an unknown token that the next character may still join
         for i, character in enumerate(word):
             size = len(character.encode())
-            spelling = (prefix if i else "") + character + (suffix if i == len(word) - 1 else "")
+            spelling = (
+                (prefix if i or not starts else "") + character + suffix * (ends and i == len(word) - 1)
+            )
             if spelling in self.vocab:
                 symbols += [(self._unknown(character), unknown)] if unknown else []
                 symbols.append((self.vocab[spelling], size))
@@ -162,3 +164,36 @@ class BPE(Model):
         for merge in dropped:
             heappush(queue, merge)
         return top
+
+    def train(
+        self,
+        word_counts: Mapping[str, int],
+        vocab_size: int,
+        reserved: Sequence[str] = (),
+        alphabet: str = "",
+    ) -> Self:
+        from tokfw_plugins.bpe_bytelevel._training import train
+
+        return train(self, word_counts, vocab_size, reserved, alphabet)
+
+    @property
+    def needs_whole_words(self) -> bool:
+        return bool(self.continuing_subword_prefix or self.end_of_word_suffix)
+
+    def extend(self, word_counts: Mapping[str, int], count: int, added: Mapping[str, int]) -> Self:
+        from tokfw_plugins.bpe_bytelevel._training import extend
+
+        return extend(self, word_counts, count, added)
+
+    def split_token(self, token: str) -> list[int]:
+        if self.dropout:
+            return self._without_dropout.split_token(token)
+        rest = token.removeprefix(self.continuing_subword_prefix or "") or token
+        text = rest.removesuffix(self.end_of_word_suffix or "") or rest
+        ids, sizes = self._symbols(text, starts=rest == token, ends=text != rest)
+        self._merge(ids, sizes)
+        return [id_ for id_, size in zip(ids, sizes, strict=True) if size]
+
+    @cached_property
+    def _without_dropout(self) -> "BPE":
+        return attrs.evolve(self, dropout=None)

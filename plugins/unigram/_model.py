@@ -2,10 +2,11 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
+from typing import Self
 
 import attrs
 
@@ -134,3 +135,14 @@ class Unigram(Model):
         if names and all(name in self._ids for name in names):
             return [Token(self._ids[name], start, end) for name in names]
         return [Token(self.unk_id or 0, start, end, text)]
+
+    def train(
+        self,
+        word_counts: Mapping[str, int],
+        vocab_size: int,
+        reserved: Sequence[str] = (),
+        alphabet: str = "",
+    ) -> Self:
+        from tokfw_plugins.unigram._training import train
+
+        return train(self, word_counts, vocab_size, reserved, alphabet)

@@ -1,6 +1,8 @@
 """The WordPiece model."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Self
 
 import attrs
 
@@ -58,3 +60,18 @@ class WordPiece(Model):
                 f"{word!r:.60} is unknown, and the unk_token {self.unk_token!r} is not in the vocabulary"
             )
         return [Token(self.vocab[self.unk_token], 0, len(word))]
+
+    def train(
+        self,
+        word_counts: Mapping[str, int],
+        vocab_size: int,
+        reserved: Sequence[str] = (),
+        alphabet: str = "",
+    ) -> Self:
+        from tokfw_plugins.wordpiece._training import train
+
+        return train(self, word_counts, vocab_size, reserved, alphabet)
+
+    @property
+    def needs_whole_words(self) -> bool:
+        return True
