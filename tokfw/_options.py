@@ -1,6 +1,6 @@
 """Truncation and padding."""
 
-from typing import Literal
+from typing import Literal, TypedDict
 
 import attrs
 
@@ -65,6 +65,16 @@ class Padding:
         check_options(self, InputError)
         _check_range(self, ("length", "pad_to_multiple_of"), MAX_PADDING)
         _check_range(self, ("pad_id", "pad_type_id"), (1 << 32) - 1)
+
+
+class Options(TypedDict, total=False):
+    """The keyword options of `Tokenizer.encode`."""
+
+    is_pretokenized: bool
+    add_special_tokens: bool
+    split_special_tokens: bool
+    truncation: Truncation | None
+    padding: Padding | None
 
 
 def padded_length(padding: Padding, longest: int) -> int:

@@ -1,26 +1,27 @@
 """The class that users hold."""
 
-import enum
 import functools
 import os
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypedDict, Unpack
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
 import attrs
 
-from tokfw import _loading, _saving, _tokenizer_spec, sequences
+from tokfw import _arguments, _loading, _saving, _tokenizer_spec, sequences
 from tokfw._added import AddedToken
+from tokfw._arguments import as_flag, as_option, as_role, as_second, as_slot
+from tokfw._arrays import as_arrays
 from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreTokenizer, Special
-from tokfw._contract import is_text
 from tokfw._decoding import Decoding
 from tokfw._encoder import Encoder
 from tokfw._encoding import Encoding
-from tokfw._errors import InputError, LoadError, missing_extra
-from tokfw._fields import fit
+from tokfw._errors import InputError, LoadError
 from tokfw._frames import Unit
 from tokfw._inputs import as_id, as_list, as_text, batch_item
-from tokfw._options import Padding, Truncation
+from tokfw._kernels import decoding_of, pipeline_of
+from tokfw._options import Options, Padding, Truncation
 from tokfw._pipeline import Pipeline
 from tokfw._registry import registry
 from tokfw._sources import Form
@@ -34,42 +35,8 @@ Input = str | Sequence[str]
 Ids = Iterable[SupportsIndex]
 Path = str | os.PathLike[str]
 
-
-class Stored(enum.IntEnum):
-    """The default of an option: what the tokenizer holds."""
-
-    STORED = -1
-
-    def __repr__(self) -> str:
-        return "..."
-
-
-_STORED = Stored.STORED
-
-
-class Options(TypedDict, total=False):
-    """The keyword options of `Tokenizer.encode`."""
-
-    is_pretokenized: bool
-    add_special_tokens: bool
-    split_special_tokens: bool
-    truncation: Truncation | None
-    padding: Padding | None
-
-
-def _one(value: Any, sequence: Any) -> Any:
-    """What is in a slot. A list becomes a sequence."""
-    value = sequence(value) if isinstance(value, list | tuple) else value
-    if (value is not None and getattr(value, "kind", None) != sequence.kind) or isinstance(value, type):
-        raise InputError(f"{sequence.kind} must be a {sequence.kind} or a list of them, not {value!r:.60}")
-    return value
-
-
-def _added(tokens: object) -> tuple[AddedToken, ...]:
-    return tuple(
-        token if isinstance(token, AddedToken) else AddedToken(as_text(token, f"added token {i}"))
-        for i, token in enumerate(as_list(tokens, "the added tokens"))
-    )
+_NOTHING, _CHARACTERS = Unit.NOTHING, Unit.CHARACTERS  # an enum's attribute costs as much as a word
+_UNSHAPED: Options = {"truncation": None, "padding": None}
 
 
 @attrs.frozen(init=False, repr=False, slots=False)
@@ -118,46 +85,29 @@ class Tokenizer:
         chat_template: str | Mapping[str, str] | None = None,
         strip_segment_space: bool = False,
     ) -> None:
-        if not isinstance(model, Model):
-            raise InputError(
-                f"model must be a tokfw.Model, not {model!r:.60}. To read a file, use tokfw.load."
-            )
-        normalizers: Normalizer | None = _one(normalizer, sequences.Normalizers)
+        normalizers: Normalizer | None = as_slot(normalizer, sequences.Normalizers)
         vocabulary = Vocabulary(
-            model, _added(added_tokens), functools.partial(normalize, steps_of(normalizers))
+            _arguments.as_model(model),
+            _arguments.as_added_tokens(added_tokens),
+            functools.partial(normalize, steps_of(normalizers)),
         )
         self.__attrs_init__(  # type: ignore[attr-defined]
             model,
             normalizers,
-            _one(pre_tokenizer, sequences.PreTokenizers),
-            _one(post_processor, sequences.PostProcessors),
-            _one(decoder, sequences.Decoders),
+            as_slot(pre_tokenizer, sequences.PreTokenizers),
+            as_slot(post_processor, sequences.PostProcessors),
+            as_slot(decoder, sequences.Decoders),
             tuple(vocabulary.added.values()),
-            _option(truncation, Truncation),
-            _option(padding, Padding),
-            bos_token,
-            eos_token,
-            pad_token,
-            unk_token,
-            chat_template,
-            strip_segment_space,
+            as_option(truncation, Truncation),
+            as_option(padding, Padding),
+            as_role(bos_token, "bos_token", vocabulary),
+            as_role(eos_token, "eos_token", vocabulary),
+            as_role(pad_token, "pad_token", vocabulary),
+            as_role(unk_token, "unk_token", vocabulary),
+            _arguments.as_chat_template(chat_template),
+            as_flag(strip_segment_space, "strip_segment_space"),
         )
         vars(self).update(_vocabulary=vocabulary, _encoders={}, _format=None)
-        self._check()
-
-    def _check(self) -> None:
-        for role in _tokenizer_spec.ROLES:
-            token = getattr(self, role)
-            if token is not None and (not is_text(token) or self._vocabulary.id(token) is None):
-                raise InputError(
-                    f"{role} {token!r:.60} is not in the vocabulary. with_added_tokens adds a token."
-                )
-        if not fit([self.chat_template], str | dict[str, str] | None):
-            raise InputError(f"chat_template must be a str or a dict of them, not {self.chat_template!r:.60}")
-        if not isinstance(self.strip_segment_space, bool):
-            raise InputError(
-                f"strip_segment_space must be True or False, not {self.strip_segment_space!r:.60}"
-            )
 
     # Loading, saving and changing
 
@@ -224,7 +174,7 @@ class Tokenizer:
 
     def with_added_tokens(self, tokens: Iterable[AddedToken | str]) -> "Tokenizer":
         """A new tokenizer that has these tokens too. Every old id keeps its token."""
-        return self.replace(added_tokens=self.added_tokens + _added(tokens))
+        return self.replace(added_tokens=self.added_tokens + _arguments.as_added_tokens(tokens))
 
     # The vocabulary
 
@@ -273,8 +223,8 @@ class Tokenizer:
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
         split_special_tokens: bool = False,
-        truncation: Truncation | Stored | None = _STORED,
-        padding: Padding | Stored | None = _STORED,
+        truncation: Truncation | EllipsisType | None = ...,
+        padding: Padding | EllipsisType | None = ...,
     ) -> Encoding:
         """The tokens of a text, or of a pair.
 
@@ -295,8 +245,8 @@ class Tokenizer:
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
         split_special_tokens: bool = False,
-        truncation: Truncation | Stored | None = _STORED,
-        padding: Padding | Stored | None = _STORED,
+        truncation: Truncation | EllipsisType | None = ...,
+        padding: Padding | EllipsisType | None = ...,
     ) -> Encoding:
         """As `encode`, with all offsets (0, 0)."""
         return self._encoder(
@@ -310,7 +260,7 @@ class Tokenizer:
         return self._encoder(Unit.BYTES, **options).encode(text, pair)
 
     def encode_pair(self, a: Input, b: Input, **options: Unpack[Options]) -> Encoding:
-        return self.encode(a, _second(b), **options)
+        return self.encode(a, as_second(b), **options)
 
     def encode_pretokenized(self, words: Sequence[str], **options: Unpack[Options]) -> Encoding:
         """The tokens of words that are never split further. Offsets count in the words joined by spaces."""
@@ -319,23 +269,27 @@ class Tokenizer:
     def encode_pretokenized_pair(
         self, words_a: Sequence[str], words_b: Sequence[str], **options: Unpack[Options]
     ) -> Encoding:
-        return self._encoder(_CHARACTERS, form=Form.WHOLE_WORDS, **options).encode(words_a, _second(words_b))
+        return self._encoder(_CHARACTERS, form=Form.WHOLE_WORDS, **options).encode(
+            words_a, as_second(words_b)
+        )
 
     def encode_pretokenized_with_byte_offsets(
         self, words: Sequence[str], pair: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Encoding:
         return self._encoder(Unit.BYTES, form=Form.WHOLE_WORDS, **options).encode(words, pair)
 
-    def encode_after(
-        self, previous_id: SupportsIndex, text: str, *, split_special_tokens: bool = False
-    ) -> Encoding:
-        """Text that continues a sequence. It gets no template, and after an ordinary token no word mark."""
+    def encode_after(self, previous_id: SupportsIndex, text: str, **options: Unpack[Options]) -> Encoding:
+        """Text that continues a sequence. It gets no template, and after an ordinary token no word mark.
+
+        The tokenizer's own truncation and padding do not apply.
+        """
         previous = as_id(previous_id, "previous_id")
         if self._vocabulary.token(previous) is None:
             raise InputError(f"previous_id {previous} is not in the vocabulary")
+        if options.setdefault("add_special_tokens", False) or options.get("is_pretokenized"):
+            raise InputError("encode_after takes one plain text, and adds no special tokens")
         form = Form.AFTER_ADDED if previous in self._vocabulary.added else Form.CONTINUED_TEXT
-        encoder = self._encoder(_CHARACTERS, False, False, split_special_tokens, None, None, form)
-        return encoder.encode(text)
+        return self._encoder(_CHARACTERS, form=form, **_UNSHAPED | options).encode(text)
 
     def encode_batch(
         self,
@@ -378,8 +332,9 @@ class Tokenizer:
         **options: Unpack[Options],
     ) -> dict[str, Any]:
         """Padded int64 NumPy arrays: input_ids, attention_mask and token_type_ids."""
-        options.setdefault("padding", self.padding or Padding())
-        return _arrays(self._encoder(_NOTHING, **options).encode_batch(texts_or_pairs, threads))
+        if options.get("padding", ...) is ...:
+            options["padding"] = self.padding or Padding()
+        return as_arrays(self._encoder(_NOTHING, **options).encode_batch(texts_or_pairs, threads))
 
     def count(self, text: Input, pair: Input | None = None, **options: Unpack[Options]) -> int:
         """The number of ids that `encode` gives, without the tokenizer's own truncation and padding."""
@@ -391,8 +346,8 @@ class Tokenizer:
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
         split_special_tokens: bool = False,
-        truncation: Truncation | Stored | None = _STORED,
-        padding: Padding | Stored | None = _STORED,
+        truncation: Truncation | EllipsisType | None = ...,
+        padding: Padding | EllipsisType | None = ...,
         form: Form | None = None,
     ) -> Encoder:
         key = (unit, is_pretokenized, add_special_tokens, split_special_tokens, truncation, padding, form)
@@ -404,12 +359,12 @@ class Tokenizer:
             self._pipeline,
             self.post_processor,
             self._pad_token,
-            form or (Form.WORDS if _flag(is_pretokenized, "is_pretokenized") else Form.TEXT),
+            form or (Form.WORDS if as_flag(is_pretokenized, "is_pretokenized") else Form.TEXT),
             unit,
-            _flag(add_special_tokens, "add_special_tokens"),
-            _flag(split_special_tokens, "split_special_tokens"),
-            self.truncation if truncation in (_STORED, ...) else _option(truncation, Truncation),
-            self.padding if padding in (_STORED, ...) else _option(padding, Padding),
+            as_flag(add_special_tokens, "add_special_tokens"),
+            as_flag(split_special_tokens, "split_special_tokens"),
+            as_option(truncation, Truncation, self.truncation),
+            as_option(padding, Padding, self.padding),
         )
         if len(self._encoders) >= 64:
             self._encoders.clear()
@@ -417,26 +372,12 @@ class Tokenizer:
 
     @functools.cached_property
     def _pipeline(self) -> Pipeline:
-        return Pipeline(self._vocabulary, steps_of(self.normalizer), steps_of(self.pre_tokenizer), self.model)
+        return pipeline_of(
+            self._vocabulary, steps_of(self.normalizer), steps_of(self.pre_tokenizer), self.model
+        )
 
     def _pad_token(self, padding: Padding) -> Special:
-        id_, token = padding.pad_id, padding.pad_token
-        if id_ is None and token is None:
-            id_ = self.pad_token_id
-            if id_ is None and self._vocabulary.id("[PAD]") == 0:  # the default of tokenizers
-                id_ = 0
-            if id_ is None:
-                raise InputError(
-                    "the tokenizer has no pad token. Give Padding a pad_token or a pad_id, "
-                    "or name one, as in tok.replace(pad_token=tok.eos_token)."
-                )
-        id_ = self._role_id(token) if id_ is None else id_
-        token = self._vocabulary.token(id_) if token is None and id_ is not None else token
-        if id_ is None or token is None:
-            raise InputError(
-                f"the pad token {id_ if token is None else token!r:.60} is not in the vocabulary"
-            )
-        return Special(id_, token, padding.pad_type_id)
+        return _arguments.pad_token_of(padding, self._vocabulary, self.pad_token_id)
 
     # Decoding
 
@@ -496,11 +437,13 @@ class Tokenizer:
         return DecodeStream(self._decoding, prompt_ids, skip_special_tokens, skip_unknown_ids, apart)
 
     def _apart(self, strip_segment_space: bool | None) -> bool:
-        return self.strip_segment_space if strip_segment_space is None else strip_segment_space
+        if strip_segment_space is None:
+            return self.strip_segment_space
+        return as_flag(strip_segment_space, "strip_segment_space")
 
     @functools.cached_property
     def _decoding(self) -> Decoding:
-        return Decoding(self._vocabulary, self.decoder)
+        return decoding_of(self._vocabulary, self.decoder)
 
     def __hash__(self) -> int:
         return hash((self.model.type_name, self.vocab_size))
@@ -512,48 +455,6 @@ class Tokenizer:
         slots = (self.normalizer, self.pre_tokenizer, self.model, self.post_processor)
         stages = " > ".join(member.type_name for slot in slots for member in sequences.members(slot))
         return f"<Tokenizer: {stages}; {self.vocab_size} tokens>"
-
-
-_NOTHING, _CHARACTERS = Unit.NOTHING, Unit.CHARACTERS  # an enum's attribute costs as much as a word
-_UNSHAPED: Options = {"truncation": None, "padding": None}
-
-
-def _flag(value: object, name: str) -> bool:
-    if value not in (True, False):
-        raise InputError(f"{name} must be True or False, not {value!r:.60}")
-    return bool(value)
-
-
-def _option(value: Any, kind: type) -> Any:
-    if value is not None and not isinstance(value, kind):
-        name = kind.__name__
-        raise InputError(f"{name.lower()} must be a tokfw.{name} or None, not {value!r:.60}")
-    return value
-
-
-def _second(text: Input | None) -> Input:
-    if text is None:
-        raise InputError("the second text of a pair must not be None")
-    return text
-
-
-def _arrays(encodings: list[Encoding]) -> dict[str, Any]:
-    try:
-        import numpy
-    except ImportError as error:
-        raise missing_extra("NumPy", "numpy") from error
-    length = min(map(len, encodings), default=0)
-    for position, encoding in enumerate(encodings):
-        if len(encoding) > length:
-            raise InputError(
-                f"{batch_item(position)} has {len(encoding)} tokens and another has {length}, "
-                "so they make no array. Pad to the longest, or truncate."
-            )
-    fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-    return {
-        name: numpy.array([getattr(e, field) for e in encodings], numpy.int64).reshape(len(encodings), length)
-        for name, field in fields.items()
-    }
 
 
 def load(source: Path, *, revision: str | None = None, **options: Any) -> Tokenizer:
