@@ -2,24 +2,18 @@
 
 import attrs
 
-from tokfw import LoadError, PostProcessor, Slot, Special, hookimpl
+from tokfw import PostProcessor, Slot, Special, hookimpl
+from tokfw.text import as_token_and_id
 
 __all__ = ["BertProcessing"]
-
-
-def _token_and_id(value: object) -> tuple[str, int]:
-    match value:
-        case [str(token), int(id_)] if type(id_) is int and 0 <= id_ < 2**32:
-            return token, id_
-    raise LoadError(f'BertProcessing takes a token and its id, such as ["[SEP]", 102], not {value!r:.60}')
 
 
 @attrs.frozen
 class BertProcessing(PostProcessor):
     """Puts `cls` first and `sep` after each sequence. The second sequence and its `sep` have type id 1."""
 
-    sep: tuple[str, int] = attrs.field(converter=_token_and_id)
-    cls: tuple[str, int] = attrs.field(converter=_token_and_id)
+    sep: tuple[str, int] = attrs.field(converter=as_token_and_id)
+    cls: tuple[str, int] = attrs.field(converter=as_token_and_id)
 
     def template(self, pair: bool) -> tuple[Special | Slot, ...]:
         cls, sep = Special(self.cls[1], self.cls[0]), Special(self.sep[1], self.sep[0])

@@ -3,11 +3,9 @@
 import attrs
 
 from tokfw import PostProcessor, hookimpl
-from tokfw.text import BYTE_ALPHABET, WHITE_SPACE
+from tokfw.text import trim_spaces
 
 __all__ = ["ByteLevel"]
-
-_SPACES = WHITE_SPACE + BYTE_ALPHABET[ord(" ")]
 
 
 @attrs.frozen
@@ -29,11 +27,7 @@ class ByteLevel(PostProcessor):
     def trim(self, token: str, start: int, end: int, first: bool) -> tuple[int, int]:
         if not self.trim_offsets:
             return start, end
-        leading = len(token) - len(token.lstrip(_SPACES))
-        trailing = len(token) - len(token.rstrip(_SPACES))
-        if not (first and self.add_prefix_space and leading == 1):
-            start = min(start + leading, end)
-        return start, max(end - trailing, start) if trailing <= end else end
+        return trim_spaces(token, start, end, first and self.add_prefix_space)
 
 
 @hookimpl

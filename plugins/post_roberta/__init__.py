@@ -2,19 +2,10 @@
 
 import attrs
 
-from tokfw import LoadError, PostProcessor, Slot, Special, hookimpl
-from tokfw.text import BYTE_ALPHABET, WHITE_SPACE
+from tokfw import PostProcessor, Slot, Special, hookimpl
+from tokfw.text import as_token_and_id, trim_spaces
 
 __all__ = ["RobertaProcessing"]
-
-_SPACES = WHITE_SPACE + BYTE_ALPHABET[ord(" ")]
-
-
-def _token_and_id(value: object) -> tuple[str, int]:
-    match value:
-        case [str(token), int(id_)] if type(id_) is int and 0 <= id_ < 2**32:
-            return token, id_
-    raise LoadError(f'RobertaProcessing takes a token and its id, such as ["</s>", 2], not {value!r:.60}')
 
 
 @attrs.frozen
@@ -25,8 +16,8 @@ class RobertaProcessing(PostProcessor):
     one space was not in the text, so its span does not hold it.
     """
 
-    sep: tuple[str, int] = attrs.field(converter=_token_and_id)
-    cls: tuple[str, int] = attrs.field(converter=_token_and_id)
+    sep: tuple[str, int] = attrs.field(converter=as_token_and_id)
+    cls: tuple[str, int] = attrs.field(converter=as_token_and_id)
     trim_offsets: bool = True
     add_prefix_space: bool = True
 
@@ -41,11 +32,7 @@ class RobertaProcessing(PostProcessor):
     def trim(self, token: str, start: int, end: int, first: bool) -> tuple[int, int]:
         if not self.trim_offsets:
             return start, end
-        leading = len(token) - len(token.lstrip(_SPACES))
-        trailing = len(token) - len(token.rstrip(_SPACES))
-        if not (first and self.add_prefix_space and leading == 1):
-            start = min(start + leading, end)
-        return start, max(end - trailing, start) if trailing <= end else end
+        return trim_spaces(token, start, end, first and self.add_prefix_space)
 
 
 @hookimpl

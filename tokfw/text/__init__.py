@@ -3,6 +3,7 @@
 from tokfw.text._alphabet import BYTE_ALPHABET, from_alphabet, to_alphabet
 from tokfw.text._fancy_regex import to_oniguruma
 from tokfw.text._patterns import Scanner, as_pattern, compile_pattern
+from tokfw.text._tokens import as_token_and_id, trim_spaces
 from tokfw.text._unicode import WHITE_SPACE, class_table, ranges
 
 __all__ = [
@@ -10,10 +11,12 @@ __all__ = [
     "WHITE_SPACE",
     "Scanner",
     "as_pattern",
+    "as_token_and_id",
     "class_table",
     "compile_pattern",
     "from_alphabet",
     "ranges",
     "to_alphabet",
     "to_oniguruma",
+    "trim_spaces",
 ]
