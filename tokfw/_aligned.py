@@ -14,14 +14,17 @@ class Aligned(NamedTuple):
     text: str
     starts: Sequence[int]
     ends: Sequence[int]
+    base: int = 0
+    """Where in the original the piece began when it was cut out. What is inserted in front stands there."""
 
     @classmethod
     def of(cls, text: str, at: int = 0) -> "Aligned":
         """Unchanged text that begins at this position of the original."""
-        return cls(text, range(at, at + len(text)), range(at + 1, at + len(text) + 1))
+        return cls(text, range(at, at + len(text)), range(at + 1, at + len(text) + 1), at)
 
     def cut(self, start: int, end: int) -> "Aligned":
-        return Aligned(self.text[start:end], self.starts[start:end], self.ends[start:end])
+        base = self.starts[start] if start < len(self.text) else self.base
+        return Aligned(self.text[start:end], self.starts[start:end], self.ends[start:end], base)
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         """The span of the original that `text[start:end]` stands for."""
@@ -37,7 +40,7 @@ class Aligned(NamedTuple):
             parts += self.text[done:start], new
             starts.extend(self.starts[done:start])
             ends.extend(self.ends[done:start])
-            first, last = self.origin(start - 1 if 0 < start == end else start, end)
+            first, last = self.origin(min(start, end - 1), end) if end else (self.base, self.base)
             starts.extend(repeat(first, len(new)))
             ends.extend(repeat(last, len(new)))
             done = end
@@ -45,4 +48,4 @@ class Aligned(NamedTuple):
             return self
         starts.extend(self.starts[done:])
         ends.extend(self.ends[done:])
-        return Aligned("".join(parts) + self.text[done:], starts, ends)
+        return Aligned("".join(parts) + self.text[done:], starts, ends, self.base)

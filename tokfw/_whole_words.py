@@ -72,5 +72,5 @@ def _behind_mark(marked: str, plain: Aligned, at: int) -> Aligned:
     """Aligns text with its form that has no mark, from the end. What is left in front takes no room."""
     extra = len(marked) - len(plain.text)
     if extra <= 0:
-        return Aligned(marked, plain.starts[-extra:], plain.ends[-extra:])
-    return Aligned(marked, [*[at] * extra, *plain.starts], [*[at] * extra, *plain.ends])
+        return Aligned(marked, plain.starts[-extra:], plain.ends[-extra:], at)
+    return Aligned(marked, [*[at] * extra, *plain.starts], [*[at] * extra, *plain.ends], at)
