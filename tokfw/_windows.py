@@ -1,8 +1,10 @@
 """Truncation as arithmetic: which tokens of each sequence stand in which window."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tokfw._components import Slot, Special
 from tokfw._errors import InputError
 from tokfw._options import Truncation
 
@@ -70,13 +72,26 @@ def _shares(lengths: Sequence[int], room: int, truncation: Truncation) -> list[i
     return keeps
 
 
-def overflow_count(cuts: Sequence[Cut]) -> int:
-    return cuts[0].windows * (cuts[1].windows if len(cuts) > 1 else 1) - 1
+def _order(template: Sequence[Special | Slot]) -> list[int]:
+    """The sequences that a template holds, in its order."""
+    return list(dict.fromkeys(part.sequence for part in template if isinstance(part, Slot)))
 
 
-def overflow_numbers(cuts: Sequence[Cut], position: int) -> tuple[int, ...]:
+def overflow_count(cuts: Sequence[Cut], template: Sequence[Special | Slot] = (Slot(0), Slot(1))) -> int:
+    return math.prod(cuts[sequence].windows for sequence in _order(template)[: len(cuts)]) - 1
+
+
+def overflow_numbers(
+    cuts: Sequence[Cut], position: int, template: Sequence[Special | Slot] = (Slot(0), Slot(1))
+) -> list[int]:
     """Which window of each sequence stands in an overflow window, in the order of tokenizers."""
-    if len(cuts) == 1:
-        return (position + 1,)
-    first, second = divmod(position, cuts[1].windows)
-    return (first + 1, second) if first + 1 < cuts[0].windows else (0, second + 1)
+    numbers = [0] * len(cuts)
+    outer, *inner = _order(template)[: len(cuts)]
+    first, second = divmod(position, cuts[inner[0]].windows if inner else 1)
+    if first + 1 < cuts[outer].windows:
+        numbers[outer] = first + 1
+    else:  # the outer sequence's first window comes last, beside all but the first of the other
+        second += 1
+    if inner:
+        numbers[inner[0]] = second
+    return numbers
