@@ -1,0 +1,114 @@
+"""Reads plain text and JSON Lines."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from typing import IO
+
+from tokfw._documents._archives import Content, Damaged, unpacked
+from tokfw._documents._batches import Bad, Batch, Block, Piece, bad_block
+from tokfw._documents._files import InputFile
+from tokfw._documents._records import parse_lines, parse_records
+from tokfw._errors import InputError
+from tokfw._text_files import decode_text
+
+# What text usually shrinks by. It only decides how many small archives share a task.
+_COMPRESSION_RATIO = 3
+_BUFFER = 1 << 16
+
+# A lone surrogate in the place of bad bytes spoils their own line and no other.
+_SPOIL = "tokfw-spoil"
+codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+def _can_seek(file: InputFile) -> bool:
+    return file.format != "text" and not file.compression and file.encoding == "utf-8"
+
+
+def divide(file: InputFile, size: int) -> list[Piece]:
+    count = (file.size + size // 2) // size
+    if count < 2 or not _can_seek(file):
+        return [Piece(file, file.size * (_COMPRESSION_RATIO if file.compression else 1))]
+    cuts = [file.size * i // count for i in range(count + 1)]
+    return [Piece(file, end - start, start, end) for start, end in pairwise(cuts)]
+
+
+def lines_before(piece: Piece) -> int:
+    """What to add to a line of the piece to get its line in the file. It reads all that comes before."""
+    if not piece.start or piece.file.format == "parquet":
+        return 0
+    count, left = 1, piece.start - 1
+    with open(piece.file.path, "rb") as file:
+        while chunk := file.read(min(left, 1 << 20)):
+            count, left = count + chunk.count(b"\n"), left - len(chunk)
+    return count
+
+
+def blocks(piece: Piece, field: str, size: int) -> Iterator[Block]:
+    with open(piece.file.path, "rb", _BUFFER) as stored:
+        if piece.file.format == "text":
+            yield _whole(piece.file, stored)
+            return
+        parse = partial(parse_records, field=field) if piece.file.format == "jsonl" else parse_lines
+        chunks = _in_range if _can_seek(piece.file) else _from_the_start
+        line, position = 1, piece.start
+        try:
+            for chunk in chunks(piece, stored, size):
+                lines = io.BytesIO(chunk).readlines()  # twice as fast as split()
+                work = partial(parse, lines, line, piece.file.encoding)
+                yield Block(work, len(chunk), stored.tell() - position, len(lines))
+                line, position = line + len(lines), stored.tell()
+        except Damaged as error:
+            yield bad_block(line, f"{error}, so this line and all after it are missing. Get the file again.")
+
+
+def _in_range(piece: Piece, stored: IO[bytes], size: int) -> Iterator[bytes]:
+    end = piece.file.size if piece.end is None else piece.end
+    stored.seek(max(piece.start - 1, 0))
+    if piece.start:  # the line that is under way belongs to the piece before
+        while stored.tell() < end and stored.readline(_BUFFER)[-1:] not in (b"\n", b""):
+            pass
+    while (left := end - stored.tell()) > 0 and (chunk := _whole_lines(stored, min(size, left))):
+        yield chunk
+
+
+def _whole_lines(file: IO[bytes], size: int) -> bytes:
+    """The lines that begin in the next `size` bytes."""
+    return file.read(size - 1) + file.readline()
+
+
+def _from_the_start(piece: Piece, stored: IO[bytes], size: int) -> Iterator[bytes]:
+    chunks = unpacked(stored, piece.file.compression)
+    content = Content(chunks if piece.file.encoding == "utf-8" else _as_utf_8(chunks, piece.file.encoding))
+    reader = io.BufferedReader(content, _BUFFER)
+    while chunk := _whole_lines(reader, size):
+        if chunk := chunk[: chunk.rfind(b"\n") + 1] if content.damage else chunk:
+            yield chunk
+    if content.damage:
+        raise Damaged(content.damage)
+
+
+def _as_utf_8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    try:
+        for text in codecs.iterdecode(chunks, encoding, _SPOIL):
+            yield text.encode(errors="surrogatepass")
+    except UnicodeError as error:  # some codecs refuse a stream as a whole
+        raise Damaged(f"the file is not {encoding.upper()} ({error})") from error
+
+
+def _whole(file: InputFile, stored: IO[bytes]) -> Block:
+    content = Content(unpacked(stored, file.compression))
+    data = io.BufferedReader(content).read() if file.compression else stored.read()
+    if content.damage:
+        return bad_block(0, f"{content.damage} in line {data.count(10) + 1}. Get the file again.")
+    return Block(partial(_parse_whole, data, file.encoding), len(data), file.size)
+
+
+def _parse_whole(data: bytes, encoding: str) -> Batch:
+    try:
+        text = decode_text(data, "the file", encoding).replace("\r\n", "\n")
+    except InputError as error:
+        return Batch([], [], [Bad(0, str(error))])
+    return Batch([text], [0], []) if text else Batch([], [], [])
