@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import tokfw
-from tokfw.files import Folder
 from tokfw_plugins.format_sentencepiece._decoder import SentencePieceDecoder
 from tokfw_plugins.format_sentencepiece._normalizer import SentencePieceNormalizer
 
@@ -30,15 +29,6 @@ def tokfw_read(path: Path, head: bytes) -> dict[str, Any] | None:
     return read_model(path)
 
 
-# Last, as it needs the role tokens that other plugins find in the folder.
-@tokfw.hookimpl(trylast=True)
-def tokfw_amend(spec: dict[str, Any], folder: Folder) -> None:
-    if spec.get("format", "").startswith("SentencePiece"):
-        from tokfw_plugins.format_sentencepiece._reading import add_template
-
-        add_template(spec, folder)
-
-
 @tokfw.hookimpl
 def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
     if format == "gguf":  # llama.cpp has sentencepiece's charsmap, and no decoders
@@ -49,7 +39,7 @@ def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | Non
 
 
 def _starts_with_a_piece(head: bytes) -> bool:
-    """Protobuf has no magic number: this is field 1, its size, and in it a text and then a score or a type."""
+    """Protobuf has no magic number: this is field 1, its size, and in it a text, then a score or a type."""
     if len(head) < 5 or head[0] != 0x0A or head[2] != 0x0A or not 0 < head[3] <= head[1] - 2:
         return False
     return head[4 + head[3] : 2 + head[1]][:1] in (b"", b"\x15", b"\x18")

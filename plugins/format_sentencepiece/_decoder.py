@@ -38,7 +38,8 @@ class SentencePieceDecoder(Decoder):
     def decode(self, tokens: list[str]) -> list[str]:
         pieces: list[Any] = []
         for kind, run in groupby(self._spellings(tokens), type):
-            pieces += [_read_utf8(b"".join(run))] if kind is bytes else run
+            parts = list(run)
+            pieces += [_read_utf8(b"".join(parts))] if kind is bytes else parts
         text = "".join(pieces)
         return [self._denormalize(text) if self.denormalizer else text]
 

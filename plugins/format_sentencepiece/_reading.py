@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokfw import LoadError, TokfwWarning
-from tokfw.files import Folder, read_bytes, read_json
+from tokfw.files import read_bytes
 from tokfw_plugins.format_sentencepiece._protobuf import Message, Span, damage, fields
 from tokfw_plugins.format_sentencepiece._standard import standard_normalizer
 
@@ -162,37 +162,5 @@ def _roles(trainer: Message, pieces: list[_Piece]) -> dict[str, str]:
     control = {piece.text for piece in pieces if piece.kind == _CONTROL}
     names = {role: trainer.get(number, "") or default for role, (number, default) in _ROLES.items()}
     roles = {role: name for role, name in names.items() if name in control}
-    return roles | {"unk_token": piece.text for piece in pieces if piece.kind == _UNKNOWN}
-
-
-def add_template(spec: Json, folder: Folder) -> None:
-    """A `.model` has no template, so the folder's `add_bos_token` and `add_eos_token` count."""
-    path = folder.find("tokenizer_config.json")
-    config = read_json(path) if path else None
-    if not isinstance(config, dict) or spec.get("post_processor"):
-        return
-    ids = {text: id_ for id_, (text, _) in enumerate(spec["model"]["vocab"])}
-    ids |= {token["content"]: token["id"] for token in spec["added_tokens"] if token["content"] not in ids}
-    bos, eos = (
-        [spec.get(role)] if config.get(f"add_{role}") is True else [] for role in ("bos_token", "eos_token")
-    )
-    if any(token not in ids for token in bos + eos):
-        raise LoadError(
-            "tokenizer_config.json sets add_bos_token or add_eos_token, but there is no such token"
-        )
-
-    def framed(sequence: str, type_id: int) -> list[Json]:
-        parts = [
-            *(("SpecialToken", t) for t in bos),
-            ("Sequence", sequence),
-            *(("SpecialToken", t) for t in eos),
-        ]
-        return [{kind: {"id": name, "type_id": type_id}} for kind, name in parts]
-
-    if bos or eos:
-        spec["post_processor"] = {
-            "type": "TemplateProcessing",
-            "single": framed("A", 0),
-            "pair": framed("A", 0) + framed("B", 1),
-            "special_tokens": {t: {"id": t, "ids": [ids[t]], "tokens": [t]} for t in bos + eos},
-        }
+    unknown = _ids(pieces, _UNKNOWN)
+    return roles | ({"unk_token": pieces[unknown[0]].text} if unknown else {})

@@ -1,4 +1,4 @@
-"""The nearest that tokenizer.json's own components come to this plugin's."""
+"""The nearest that tokenizer.json's own components come to sentencepiece's ways."""
 
 import re
 import warnings
@@ -23,9 +23,23 @@ _DECODER_DEFAULTS = {"strip": "once", "byte_fallback": True, "surfaces": {}, "de
 def standardize(spec: Json) -> Json:
     return {
         **spec,
+        "model": _standard_unigram(spec) if spec["model"]["type"] == "Unigram" else spec["model"],
         "normalizer": _swap(spec.get("normalizer"), "SentencePieceNormalizer", standard_normalizer),
         "decoder": _swap(spec.get("decoder"), "SentencePieceDecoder", _standard_decoder),
     }
+
+
+def _standard_unigram(spec: Json) -> Json:
+    model = dict(spec["model"])
+    if model.pop("float32", False):
+        _warn(
+            "tokenizer.json sums scores in float64, not in float32, which can decide a near tie the other way"
+        )
+    added = {token["content"] for token in spec.get("added_tokens", ())}
+    pieces = (model["vocab"][id_][0] for id_ in model.pop("unmatched", ()))
+    if loose := [piece for piece in pieces if piece not in added]:
+        _warn(f"in tokenizer.json every Unigram piece matches text that spells it, even {loose[-1]!r}")
+    return model
 
 
 def _swap(stage: Json | None, type_name: str, standard: Callable[[Json], Json | None]) -> Json | None:

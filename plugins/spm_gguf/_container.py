@@ -19,7 +19,7 @@ _STRING, _ARRAY = "s", "["
 # A damaged count may well be smaller than a file of weights. The largest vocabularies in use have
 # about 20 MB of metadata, half a million merges and a hundred keys.
 _MAX_BYTES = 128 << 20
-_MAX_STRINGS = 4 << 20
+_MAX_ITEMS = 4 << 20
 _MAX_KEYS = 1 << 16
 
 
@@ -44,7 +44,7 @@ class _Reader:
         self._at = 0
         self._order = "<"
         self._place = "the header"
-        self._strings_left = _MAX_STRINGS
+        self._strings_left = _MAX_ITEMS
 
     def metadata(self, prefixes: tuple[str, ...]) -> dict[str, Any]:
         values: dict[str, Any] = {}
@@ -80,11 +80,12 @@ class _Reader:
             raise self._damage("an array holds arrays")
         if code == _STRING:
             return self._strings(count, keep)
-        if code in "Bb" or not keep:
-            return self._take(count * struct.calcsize(self._order + code))
-        if count > _MAX_STRINGS:
+        if not keep:
+            self._skip(count * struct.calcsize(self._order + code))
+            return None
+        if count > _MAX_ITEMS:
             raise self._damage(f"{count} numbers are more than any vocabulary has")
-        return self._numbers(code, count)
+        return self._take(count) if code in "Bb" else self._numbers(code, count)
 
     def _type(self) -> str:
         (number,) = self._numbers("I", 1)
@@ -109,6 +110,9 @@ class _Reader:
                 self._reach(end, start)
             end = start + length_at(data, end)[0]
             if end > len(data):
+                if keep and end - start > _MAX_ITEMS:
+                    self._at = start - 8
+                    raise self._damage(f"string {index} cannot have {end - start} bytes")
                 self._reach(start, end)
             try:
                 strings.append(data[start:end].decode() if keep else "")
@@ -119,17 +123,21 @@ class _Reader:
         return strings
 
     def _take(self, size: int) -> bytes:
-        start, end = self._at, self._at + size
+        self._skip(size)
+        return bytes(self._data[self._at - size : self._at])
+
+    def _skip(self, size: int) -> None:
+        end = self._at + size
         if end > len(self._data):
-            self._reach(start, end)
+            self._reach(self._at, end)
         self._at = end
-        return bytes(self._data[start:end])
 
     def _reach(self, start: int, end: int) -> None:
         """Reads on, for a value that lies from `start` to `end`."""
         self._at = start
         if end <= min(self._size, _MAX_BYTES):
-            self._data += self._file.read(end - len(self._data) + (1 << 16))
+            while end > len(self._data) and (more := self._file.read(1 << 16)):
+                self._data += more
         if end <= len(self._data):
             return
         bound = "the end of the file" if end > self._size else f"the limit of {_MAX_BYTES >> 20} MB"

@@ -109,7 +109,5 @@ class Keys:
                 if 0 <= id_ < len(self.tokens):
                     ids[role] = id_
                 else:
-                    warn(
-                        f"{GGML}{role}_token_id is {id_}, which no token has. Like llama.cpp, tokfw ignores it."
-                    )
+                    warn(f"{GGML}{role}_token_id is {id_}, which no token has. llama.cpp ignores it too.")
         return ids

@@ -90,8 +90,6 @@ def scores_of_merges(spec: Json, model: Model) -> dict[str, float]:
     added = {token["content"] for token in spec.get("added_tokens", ())}
     for piece in (piece for piece in vocab if piece not in added):
         if not listed.issuperset(_cuts(piece, vocab)) and len(model.tokenize(piece)) == 2:
-            warn(
-                f"llama.cpp joins any two halves of a piece, so it makes pieces such as {piece!r} that no merge does"
-            )
+            warn(f"llama.cpp joins any two halves of a piece, so it makes {piece!r}, which no merge does")
             break
     return scores

@@ -56,19 +56,21 @@ class Pre(NamedTuple):
 # Of the names that fit a tokenizer, the first is written.
 _FAMILIES = {
     "gpt-2 mpt olmo phi-2 modern-bert jais exaone4 gigachat granite-docling mellum trillion": Pre((GPT2,)),
-    "jina-v2-de jina-v2-es": Pre((GPT2,)),
+    "jina-v2-de jina-v2-es jina-de jina-es a.x-4.0": Pre((GPT2,)),
     "roberta-bpe jina-v1-en jina-v2-code": Pre((GPT2,), add_sep=True),
     "smollm starcoder refact command-r codeshell exaone minerva-7b": Pre((DIGIT, GPT2)),
     "falcon": Pre((r"[\p{P}$+<=>^~|`]+", GPT2, _THREE_DIGITS)),
     "default": Pre((r"[\p{P}$+<=>^~|]+", GPT2, NUMBER, _THREE_DIGITS)),
     "deepseek-coder": Pre((r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", _CJK, DIGIT)),
     "deepseek-llm": Pre((r"[\r\n]", rf"\s?[{_CASED}]+", _SIGNS, r"(?<!\s)\s+\z", _CJK, NUMBER)),
-    "deepseek-v3 hunyuan-dense": Pre(_DEEPSEEK_V3),
-    "llama-bpe llama3 llama-v3 falcon3 falcon-h1 lfm2": Pre((_LLAMA3,), ignore_merges=True, add_bos=True),
+    "deepseek-v3 hunyuan-dense joyai-llm": Pre(_DEEPSEEK_V3),
+    "llama-bpe llama3 llama-v3 falcon3 falcon-h1 lfm2 midm-2.0": Pre(
+        (_LLAMA3,), ignore_merges=True, add_bos=True
+    ),
     "dbrx smaug-bpe glm4 chatglm-bpe": Pre((_LLAMA3,)),
-    "qwen2 deepseek-r1-qwen stablelm2 hunyuan megrez": Pre((_QWEN2,)),
+    "qwen2 deepseek-r1-qwen stablelm2 hunyuan megrez kormo grok-2 solar-open": Pre((_QWEN2,)),
     "qwen35": Pre((_QWEN35,)),
-    "gpt-4o llama4 minimax-m2": Pre((_O200K,)),
+    "gpt-4o llama4 minimax-m2 kanana2": Pre((_O200K,)),
     "tekken": Pre((_TEKKEN,), ignore_merges=True, add_bos=True),
 }
 PRES = {name: pre for names, pre in _FAMILIES.items() for name in names.split()}

@@ -95,8 +95,8 @@ def _llama(keys: Keys, algorithm: str) -> Json:
     if algorithm == "auto" and not all(map(float.is_integer, keys.scores)):
         algorithm = "unigram"
         warn(
-            "this llama vocabulary has a Unigram model's scores, so tokfw runs Unigram, where llama.cpp would "
-            'merge by score. algorithm="merge" gives llama.cpp\'s ids, and "unigram" stops this warning.'
+            "this llama vocabulary has a Unigram model's scores, so tokfw runs Unigram, where llama.cpp "
+            'would merge. algorithm="merge" gives llama.cpp\'s ids, and "unigram" stops this warning.'
         )
     model = {
         "type": "MergeByScore",
@@ -250,7 +250,7 @@ def _piece_decoder(keys: Keys, prefix: bool) -> Json | None:
 
 
 def _template(keys: Keys, add_bos: bool, add_eos: bool, add_sep: bool = False) -> Json | None:
-    """A pair is two framed sequences, unless there is a separator: then it is as llama.cpp's reranker has it."""
+    """A pair is two framed sequences, or with a separator, as llama.cpp's reranker has it."""
     bos = [_needed_id(keys, "bos")] if add_bos else []
     eos = [_needed_id(keys, "eos")] if add_eos else []
     sep = [keys.ids["seperator"]] if keys.get("add_sep_token", add_sep) and "seperator" in keys.ids else []

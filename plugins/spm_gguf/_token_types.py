@@ -13,13 +13,19 @@ BYTE_TOKENS = frozenset(f"<0x{byte:02X}>" for byte in range(256))
 _ENDS_OF_TEXT = (
     "</s> <eos> [EOS] <EOT> _<EOT> [EOT] [e~[ <end_of_turn> <end_of_utterance> <turn|> <|tool_response> "
     "<|endoftext|> <|end_of_text|> <|eot_id|> <|eom_id|> <|im_end|> <|end|> <|return|> <|call|> <|calls|> "
-    "<|flush|> <|content_model_end_sampling|> <｜end▁of▁sentence｜>"
+    "<|flush|> <｜end▁of▁sentence｜>"
 )
 # Markers for filling in the middle, by the keys whose absence makes llama.cpp look for them.
 _INFILL = {
-    "fim_pre prefix": "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> <|code_prefix|> <|prefix|>",
-    "fim_suf suffix": "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> <|code_suffix|> <|suffix|>",
-    "fim_mid middle": "<|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> <|code_middle|> <|middle|>",
+    "fim_pre prefix": (
+        "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> <|code_prefix|> <|prefix|>"
+    ),
+    "fim_suf suffix": (
+        "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> <|code_suffix|> <|suffix|>"
+    ),
+    "fim_mid middle": (
+        "<|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> <|code_middle|> <|middle|>"
+    ),
     "fim_pad": "<|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD]",
     "fim_rep": "<|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame>",
     "fim_sep": "<|file_sep|>",
@@ -45,8 +51,19 @@ def overridden(tokens: Sequence[str], types: Sequence[int], metadata: Mapping[st
     ]
 
 
+def infill_keys(tokens: Sequence[str], types: Sequence[int]) -> dict[str, int]:
+    """Names the markers for filling in the middle, so that llama.cpp leaves their types as they are."""
+    ids = {token: id_ for id_, token in enumerate(tokens) if types[id_] != CONTROL}
+    return {
+        f"{keys.split()[0]}_token_id": ids[name]
+        for keys, names in _INFILL.items()
+        for name in names.split()
+        if name in ids
+    }
+
+
 def added_tokens(tokens: Sequence[str], types: Sequence[int], metadata: Mapping[str, Any]) -> list[Json]:
-    """The tokens that are cut out. GGUF has no key for those that swallow spaces, so the model's name decides."""
+    """The tokens that are cut out. No key says which swallow spaces, so the model's name decides."""
     name, architecture, pre = (
         str(metadata.get(key, "")) for key in ("general.name", "general.architecture", "tokenizer.ggml.pre")
     )

@@ -1,0 +1,147 @@
+"""tokfw against a real llama-tokenize, which TOKFW_LLAMA_TOKENIZE names or PATH holds."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import unicodedata
+import warnings
+from itertools import pairwise
+
+import ggufs
+import pytest
+import real
+import samples
+
+import tokfw
+from tokfw.text import BYTE_ALPHABET, to_alphabet
+
+MARKERS = ["<s>", "</s>", "<|endoftext|>", "<|im_end|>", "<think>", "<start_of_turn>", "<table>", "<0x41>"]
+STRINGS = samples.ADVERSARIAL + samples.fuzzed(2000, markers=MARKERS)
+FEWER = STRINGS[:300]
+
+
+@pytest.fixture(scope="module")
+def program():
+    found = shutil.which(os.environ.get("TOKFW_LLAMA_TOKENIZE") or "llama-tokenize")
+    if found is None:
+        real.unavailable("needs llama.cpp's llama-tokenize; TOKFW_LLAMA_TOKENIZE names it")
+    return found
+
+
+@pytest.fixture
+def llama_ids(program, tmp_path):
+    def run(model, text, *flags):
+        (tmp_path / "text").write_bytes(text.encode())
+        command = [program, "-m", model, "-f", tmp_path / "text", "--ids", "--no-escape", "--log-disable"]
+        return json.loads(subprocess.run([*command, *flags], check=True, capture_output=True).stdout)
+
+    return run
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(source):
+        with warnings.catch_warnings(action="ignore", category=tokfw.TokfwWarning):
+            tokfw.load(source).save(tmp_path / "written.gguf", format="gguf")
+        return tmp_path / "written.gguf"
+
+    return write
+
+
+def assert_same(tok, ours, theirs):
+    """Shows the first difference, as pytest would take minutes to compare lists this long."""
+    pairs = enumerate(zip([*ours, None], [*theirs, None], strict=False))
+    at = next((i for i, (our_id, their_id) in pairs if our_id != their_id), len(ours))
+    around = [[(i, tok.id_to_token(i)) for i in ids[max(at - 3, 0) : at + 6]] for ids in (ours, theirs)]
+    assert around[0] == around[1]
+
+
+def assert_agree(llama_ids, path, strings):
+    """As one plain text, and with a control token after each string, which makes it a text of its own."""
+    tok = tokfw.load(path)
+    text = "\n".join(strings)
+    ours = tok.encode(text, add_special_tokens=False, split_special_tokens=True).ids
+    assert_same(tok, ours, llama_ids(path, text, "--no-bos", "--no-parse-special"))
+    text = next(token.content for token in tok.added_tokens if token.special).join(strings)
+    assert_same(tok, tok.encode(text, add_special_tokens=False).ids, llama_ids(path, text, "--no-bos"))
+    return tok
+
+
+def without(strings, *parts):
+    return [string for string in strings if not any(part in string for part in parts)]
+
+
+@pytest.mark.parametrize("name", ["gpt-2", "llama-spm"])
+def test_llama_cpps_own_files_give_its_ids(name, llama_ids):
+    assert_agree(llama_ids, real.data_file(f"gguf/ggml-vocab-{name}.gguf"), STRINGS)
+
+
+@pytest.mark.parametrize("name", ["qwen3", "mistral-v1", "gemma3"])
+def test_a_written_file_gives_the_same_ids_in_llama_cpp_tokfw_and_tokenizers(name, llama_ids, written):
+    path = written(real.tokenizer_json(name))
+    tok = assert_agree(llama_ids, path, STRINGS)
+    # GGUF holds no NFC, and llama.cpp makes a control token of Qwen's ordinary "</s>".
+    text = unicodedata.normalize("NFC", "\n".join(without(STRINGS, "</s>") if name == "qwen3" else STRINGS))
+    assert_same(tok, real.theirs(name).encode(text).ids, llama_ids(path, text))
+
+
+@pytest.mark.parametrize("name", ["deepseek-coder", "gpt-neox", "mpt", "phi-3"])
+def test_its_other_files_give_its_ids(name, llama_ids):
+    assert_agree(llama_ids, real.data_file(f"gguf/ggml-vocab-{name}.gguf"), FEWER)
+
+
+@pytest.mark.parametrize("name", ["roberta", "t5"])
+def test_other_written_files_give_its_ids(name, llama_ids, written):
+    assert_agree(llama_ids, written(real.tokenizer_json(name)), FEWER)
+
+
+def test_a_written_bert_gives_its_ids_for_plain_text(llama_ids, written):
+    """On marks, Hangul and control characters llama.cpp only comes near BERT's normalizer."""
+    path, text = written(real.tokenizer_json("bert")), "Unhappily, the Café's [MASK] costs $3.50! 東京"
+    assert llama_ids(path, text) == tokfw.load(path).encode(text).ids == real.theirs("bert").encode(text).ids
+
+
+@pytest.mark.parametrize("flag", ["add_space_prefix", "remove_extra_whitespaces", "add_bos_token"])
+@pytest.mark.parametrize("model", ["llama", "t5"])
+def test_flags_mean_what_they_mean_to_it(model, flag, llama_ids, tmp_path):
+    keys = ggufs.tiny_llama(model=model, unknown_token_id=0, bos_token_id=1, eos_token_id=2)
+    text = "  ab  a<go>b </s> </s>ab\n é  "
+    for value in (True, False):
+        path = ggufs.write(tmp_path / "t.gguf", **keys, **{flag: value}, add_eos_token=False)
+        assert tokfw.load(path).encode(text).ids == llama_ids(path, text)
+
+
+def test_gemma4_merges_by_its_list_within_lines(llama_ids, tmp_path):
+    keys = ggufs.tiny_llama(model="gemma4", bos_token_id=1, merges=["b \n", "▁ a", "a b", "▁ ab", "\n \n"])
+    for token in ("▁a", "\n", "\n\n", "b\n"):
+        for key, value in (("tokens", token), ("scores", 0.0), ("token_type", 1)):
+            keys[key].append(value)
+    path, text = ggufs.write(tmp_path / "t.gguf", **keys), "ab ab\n\n\nb\né<go> a"
+    assert tokfw.load(path).encode(text).ids == llama_ids(path, text)
+
+
+PRES = """
+    gpt-2 mpt olmo phi-2 roberta-bpe modern-bert starcoder refact smollm command-r falcon default
+    deepseek-coder deepseek-llm deepseek-v3 llama-bpe llama3 llama-v3 falcon3 dbrx smaug-bpe glm4 qwen2
+    deepseek-r1-qwen stablelm2 gpt-4o llama4 tekken
+    a.x-4.0 chatglm-bpe codeshell exaone exaone4 falcon-h1 gigachat granite-docling grok-2 hunyuan
+    hunyuan-dense jais jina-de jina-es jina-v1-en jina-v2-code jina-v2-de jina-v2-es joyai-llm kanana2 kormo
+    lfm2 megrez mellum midm-2.0 minerva-7b minimax-m2 qwen35 solar-open trillion
+"""
+# Those on which llama.cpp's patterns are the true ones.
+EXACT_ATOMS = [*"   \n\r\taeSZ0179!$'(+,-./=_`|中文の글«", "'s", "'D", "'ve", "World", "1999", " of"]
+
+
+@pytest.mark.parametrize("pre", PRES.split())
+def test_each_pre_name_cuts_where_it_does(pre, llama_ids, tmp_path):
+    """Any two bytes merge in this vocabulary, so that a cut in another place shows in the ids."""
+    rng = random.Random(pre)
+    text = "".join(rng.choices(EXACT_ATOMS, k=1500))
+    pairs = list(dict.fromkeys(pairwise(to_alphabet(text.encode()))))
+    rng.shuffle(pairs)
+    tokens = [*BYTE_ALPHABET, *map("".join, pairs), "World"]  # only ignore_merges reaches the last
+    keys = {"model": "gpt2", "pre": pre, "tokens": tokens, "merges": list(map(" ".join, pairs))}
+    tok = tokfw.load(path := ggufs.write(tmp_path / "t.gguf", **keys))
+    assert_same(tok, tok.encode(text).ids, llama_ids(path, text))

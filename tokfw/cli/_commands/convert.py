@@ -1,0 +1,166 @@
+import os
+import tempfile
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+import tokfw
+from tokfw._loading import as_path
+from tokfw._probe import PROBE
+from tokfw._tokenizer_spec import ROLES
+from tokfw.cli._sources import json_option, print_json, with_tokenizer
+from tokfw.files import _write_whole
+
+_READ_ONLY_SUFFIXES = (".model", ".tiktoken", ".txt")
+_ADDED_TOKENS_PROBED = 24
+
+
+class _Comparison(NamedTuple):
+    """How many texts were compared, and those on which the copy is not the original."""
+
+    texts: int
+    other_ids: list[str]
+    other_decoding: list[str]
+
+
+@click.command("convert")
+@with_tokenizer
+@click.argument("output")
+@click.option(
+    "--format",
+    "format_",
+    metavar="FORMAT",
+    help="json, json-2.0, gguf, or a plugin's. The default is gguf for a .gguf file, and else json.",
+)
+@json_option
+def command(tok: tokfw.Tokenizer, output: str, format_: str | None, as_json: bool) -> None:
+    """Write the tokenizer to OUTPUT in another format.
+
+    The result is loaded again and compared with SOURCE on built-in texts. Each thing that the format
+    cannot hold is a warning. If no such loss accounts for other ids, nothing is written.
+
+    If OUTPUT is a folder, or ends in "/", side files keep the role tokens and the chat template.
+    """
+    path = as_path(output, "OUTPUT")
+    into_folder = path.is_dir() or output.endswith(("/", os.sep))
+    format_ = format_ or ("json" if into_folder else _format_of(path))
+    _spare_weights(path)
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Path(scratch) if into_folder else Path(scratch, path.name)
+        losses = _save(tok, trial, format_)
+        copy = _load_again(trial, format_)
+        comparison = _compare(tok, copy)
+        _refuse_unless_explained(comparison, losses, format_)
+        losses += _roles_gained(tok, copy)
+        if into_folder:
+            _save(tok, f"{path}/", format_)
+        else:
+            _write_whole(path, trial.read_bytes())
+    if as_json:
+        print_json({"output": output, "format": format_, "losses": losses, **comparison._asdict()})
+    else:
+        _print_report(f"Wrote {output} as {format_}.", losses, comparison)
+
+
+def _format_of(path: Path) -> str:
+    if path.suffix.lower() in _READ_ONLY_SUFFIXES:
+        raise tokfw.InputError(
+            f"tokfw reads {path.suffix} files, but cannot write them. End OUTPUT in .json or .gguf."
+        )
+    return "gguf" if path.suffix.lower() == ".gguf" else "json"
+
+
+def _spare_weights(path: Path) -> None:
+    """People take `convert` for a way to change the tokenizer inside a model's file."""
+    if path.is_file():
+        with path.open("rb") as file:
+            magic, _version, tensor_count = file.read(4), file.read(4), file.read(8)
+        if magic == b"GGUF" and any(tensor_count):
+            raise tokfw.InputError(
+                f"{path} holds a model's weights, which would be lost: tokfw writes only a tokenizer. "
+                "Name another OUTPUT."
+            )
+
+
+def _save(tok: tokfw.Tokenizer, target: Path | str, format_: str) -> list[str]:
+    """Saves, and returns what was lost."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        tok.save(target, format_)
+    return list(dict.fromkeys(str(w.message) for w in caught or () if w.category is tokfw.TokfwWarning))
+
+
+def _load_again(path: Path, format_: str) -> tokfw.Tokenizer:
+    try:
+        with warnings.catch_warnings(action="ignore", category=tokfw.TokfwWarning):
+            return tokfw.Tokenizer.from_file(path)
+    except tokfw.LoadError as error:
+        fault = str(error).removeprefix(str(path)).lstrip(": ")
+        raise tokfw.InputError(
+            f"nothing was written, as the {format_} form does not load: {fault}"
+        ) from error
+
+
+def _roles_gained(original: tokfw.Tokenizer, copy: tokfw.Tokenizer) -> list[str]:
+    """GGUF has a default for a role that is left out, and it may be an ordinary token such as ","."""
+    gained = [
+        f"{role} is now {getattr(copy, role)!r}"
+        for role in ROLES
+        if getattr(original, f"{role}_id") is None and getattr(copy, role) is not None
+    ]
+    cure = "A model's folder names more roles than its tokenizer.json does."
+    return (
+        [f"the format fills in roles that SOURCE leaves open: {', '.join(gained)}. {cure}"] if gained else []
+    )
+
+
+def _compare(original: tokfw.Tokenizer, copy: tokfw.Tokenizer) -> _Comparison:
+    if not original.model.cacheable:  # its ids are random
+        return _Comparison(0, [], [])
+    added = original.added_tokens
+    sample = added[:: len(added) // _ADDED_TOKENS_PROBED + 1]
+    comparison = _Comparison(len(PROBE) + len(sample), [], [])
+    for text in [*PROBE, *(f"a{token.content}b {token.content} c" for token in sample)]:
+        ids = _ids(original, text)
+        if ids != _ids(copy, text):
+            comparison.other_ids.append(text)
+        elif ids and original.decode(ids, skip_unknown_ids=True) != copy.decode(ids, skip_unknown_ids=True):
+            comparison.other_decoding.append(text)
+    return comparison
+
+
+def _ids(tok: tokfw.Tokenizer, text: str) -> list[int] | None:
+    """None for a text that a vocabulary with no unknown token refuses."""
+    try:
+        return tok.encode(text, truncation=None, padding=None).ids
+    except tokfw.InputError:
+        return None
+
+
+def _refuse_unless_explained(comparison: _Comparison, losses: list[str], format_: str) -> None:
+    """A loss that a writer only warns of is small, so it cannot account for most of the texts."""
+    if len(comparison.other_ids) > (comparison.texts // 2 if losses else 0):
+        raise tokfw.InputError(
+            f"nothing was written: as {format_}, the tokenizer gives other ids for "
+            f"{_share(comparison.other_ids, comparison)}. Try another format."
+            + "".join(f"\n  {loss}" for loss in losses)
+        )
+
+
+def _share(texts: list[str], comparison: _Comparison) -> str:
+    return f"{len(texts)} of {comparison.texts} probe texts, such as {min(texts, key=len)!r:.80}"
+
+
+def _print_report(heading: str, losses: list[str], comparison: _Comparison) -> None:
+    for loss in losses:
+        click.echo(f"Warning: {loss}", err=True)
+    click.echo(heading)
+    if not comparison.texts:
+        click.echo("It loads again. Its ids are random, so they were not compared.")
+    elif comparison.other_ids:
+        click.echo(f"Loaded again, it gives other ids for {_share(comparison.other_ids, comparison)}.")
+    else:
+        click.echo(f"Loaded again, it gives the same ids for all {comparison.texts} probe texts.")
+    if comparison.other_decoding:
+        click.echo(f"The same ids decode to other text for {_share(comparison.other_decoding, comparison)}.")
