@@ -43,7 +43,14 @@ def _annotation(cls: type, field: "attrs.Attribute[Any]") -> Any:
 
 
 def parts_of(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    if type(hint) is type:
+        return hint, ()
     return typing.get_origin(hint) or hint, typing.get_args(hint)
+
+
+def fits(value: Any, hint: Any) -> bool:
+    """`fit` for one value, with a short cut for the fields of thousands of added tokens."""
+    return (type(value) is hint and hint in _SCALARS) or fit([value], hint)
 
 
 def fit(values: Collection[Any], hint: Any) -> bool:
@@ -105,10 +112,22 @@ def _describe(hint: Any) -> str:
 
 def check_options(instance: object, error: type[TokfwError] = LoadError) -> None:
     """Checks the fields that hold one plain value. Lists and objects are checked as a file is read."""
-    for name, (field, hint) in fields_of(type(instance)).items():
-        value = getattr(instance, field.name)
-        if _is_plain(hint) and not fit([value], hint):
-            raise error(misfit(value, hint, f"{type(instance).__name__}.{name}"))
+    cls = type(instance)
+    for name, attribute, hint in _plain_fields(cls):
+        value = getattr(instance, attribute)
+        if not fits(value, hint):
+            raise error(misfit(value, hint, f"{cls.__name__}.{name}"))
+        if isinstance(value, str) and not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError as fault:
+                where = f"{cls.__name__}.{name} {value!r:.60}"
+                raise error(f"{where} has a lone surrogate at position {fault.start}") from None
+
+
+@functools.cache
+def _plain_fields(cls: type) -> list[tuple[str, str, Any]]:
+    return [(name, field.name, hint) for name, (field, hint) in fields_of(cls).items() if _is_plain(hint)]
 
 
 def _is_plain(hint: Any) -> bool:

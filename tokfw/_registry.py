@@ -8,6 +8,7 @@ import pluggy
 
 from tokfw import _hooks, sequences
 from tokfw._components import KINDS, Component
+from tokfw._entry_points import entry_points
 from tokfw._errors import LoadError, PluginError, warn
 
 _T = TypeVar("_T", bound=type[Component])
@@ -52,13 +53,8 @@ class Registry:
 
     def discover(self) -> None:
         # Pluggy's own loader drops one of two plugins with the same name, and stops at a broken one.
-        from importlib.metadata import entry_points
-
-        names: dict[object, str] = {}
-        for entry in entry_points(group="tokfw"):
-            if entry.dist not in names:
-                names[entry.dist] = _name_of(entry.dist)
-            plugin = Plugin(entry.name, names[entry.dist])
+        for entry in entry_points("tokfw"):
+            plugin = Plugin(entry.name, entry.distribution)
             try:
                 plugin = plugin._replace(module=entry.load())
                 self._add(plugin)
@@ -96,6 +92,12 @@ class Registry:
             raise PluginError(f'the plugins {rivals} both claim the {kind} "{name}". Uninstall one of them.')
         return claims[0].cls
 
+    def shadows(self, cls: type[Component]) -> bool:
+        """Whether a file that names this class would load another."""
+        key = cls.kind, cls.type_name
+        claims = _registered.get(key) or self.claims.get(key, [])
+        return bool(claims) and all(claim.cls is not cls for claim in claims)
+
     def failures(self) -> list[str]:
         return [
             f"The plugin {plugin.name} ({plugin.distribution}) failed to load: {plugin.failure}"
@@ -104,17 +106,22 @@ class Registry:
         ]
 
 
-def _name_of(distribution: object) -> str:
-    return str(getattr(distribution, "name", "unknown"))
-
-
 def _checked(cls: _T) -> _T:
     if not (isinstance(cls, type) and issubclass(cls, tuple(KINDS.values()))):
         bases = ", ".join(base.__name__ for base in KINDS.values())
         raise PluginError(f"{cls!r} is not a component: a subclass of one of {bases}")
     if not attrs.has(cls):
         raise PluginError(f"{cls.__name__} is not an attrs class. Decorate it with @attrs.frozen.")
+    check_field_names(cls)
     return cls
+
+
+def check_field_names(cls: type) -> None:
+    for field in attrs.fields(cls):
+        if field.alias == "type" or field.name in ("kind", "type_name"):
+            raise PluginError(
+                f'{cls.__name__} has a field "{field.name}", a name that tokfw uses. Rename it.'
+            )
 
 
 _registered: dict[tuple[str, str], list[Claim]] = {}

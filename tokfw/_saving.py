@@ -1,14 +1,14 @@
 """From a spec to a file or a folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
-from tokfw._errors import InputError
-from tokfw._loading import as_path
+from tokfw._errors import InputError, LoadError, warn
+from tokfw._loading import as_path, tokenizer_in
 from tokfw._registry import registry
-from tokfw.files import _write_whole
+from tokfw.files import Folder, _write_all, _write_whole
 
 
 def _standard(spec: dict[str, Any], format: str) -> dict[str, Any]:
@@ -35,19 +35,44 @@ def serialize(spec: dict[str, Any], format: str) -> bytes:
 
 def save(spec: dict[str, Any], target: "str | os.PathLike[str]", format: str) -> None:
     path = as_path(target, "the place to save to")
-    if not (os.path.isdir(path) or os.fspath(target).endswith(("/", os.sep))):
+    if not (os.path.isdir(path) or os.fsdecode(target).endswith(("/", os.sep))):
         _write_whole(path, serialize(spec, format))
         return
     spec = _standard(spec, format)
     offers: list[Mapping[str, bytes]] = registry().hook.tokfw_write_folder(spec=spec, format=format)
     files = {name: content for offer in offers for name, content in offer.items()}
-    _write_folder(path, files or {f"tokenizer.{format}": _content(spec, format)})
+    files = files or {f"tokenizer.{format}": _content(spec, format)}
+    was_empty = not any(path.glob("*"))
+    _write_folder(path, files)
+    if not was_empty:
+        _report_older_files(path, files, spec)
 
 
 def _write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
+    for name in files:
         try:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot write {folder / name}: {error.strerror or error}") from error
-        _write_whole(folder / name, content)
+    _write_all({folder / name: content for name, content in files.items()})
+
+
+def _report_older_files(path: Path, written: Container[str], spec: dict[str, Any]) -> None:
+    """Saving deletes nothing, so what lay in the folder may outrank what was saved."""
+    folder, amended = Folder(path), dict(spec)
+    try:
+        picked = tokenizer_in(folder)
+        if picked and picked.name not in written:
+            warn(f"loading {path} will read its older {picked.name}, not what was saved. Remove that file.")
+            return
+        registry().hook.tokfw_amend(spec=amended, folder=folder)
+    except LoadError as error:
+        warn(f"older files will keep {path} from loading: {error}")
+        return
+    if _templates(amended) != _templates(spec):
+        warn(f"older files in {path} give another chat template than the one that was saved. Remove them.")
+
+
+def _templates(spec: dict[str, Any]) -> object:
+    templates = spec.get("chat_template")
+    return {"default": templates} if isinstance(templates, str) else templates

@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 
 from tokfw._components import Component
-from tokfw._errors import InputError, LoadError, PluginError, TokfwError
+from tokfw._errors import InputError, LoadError, PluginError, TokfwError, warn
 from tokfw._fields import UNIONS, fields_of, fit, misfit, parts_of
-from tokfw._registry import registry
+from tokfw._registry import check_field_names, registry
 
 # Real files nest sequences two deep.
 MAX_DEPTH = 32
@@ -63,6 +63,8 @@ def _accepted(field: "attrs.Attribute[Any]", hint: Any) -> Any:
 
 
 def _read(value: Any, hint: Any, where: str, depth: int, accepted: Any) -> Any:
+    if type(value) is hint is accepted and hint in _SCALARS:
+        return value
     if _is_nested(hint):
         return _read_nested(value, hint, where, depth)
     if not fit([value], accepted):
@@ -157,9 +159,19 @@ def _is_flat(values: Any) -> bool:
 def _write_fields(instance: Any, where: str) -> dict[str, Any]:
     if not attrs.has(type(instance)):
         raise PluginError(f"{type(instance).__name__} cannot be saved. Decorate it with @attrs.frozen.")
-    data = {"type": instance.type_name} if isinstance(instance, Component) else {}
+    data = {"type": _type_of(type(instance))} if isinstance(instance, Component) else {}
     for name, (field, _) in fields_of(type(instance)).items():
         value = getattr(instance, field.name)
         if not (field.metadata.get("omit_default") and value == field.default):
             data[name] = write(value, f"{where}.{name}")
     return data
+
+
+def _type_of(cls: type[Component]) -> str:
+    check_field_names(cls)
+    if registry().shadows(cls):
+        warn(
+            f'{cls.__module__}.{cls.__qualname__} is saved as "{cls.type_name}", which loads another class. '
+            "Rename it, or pass it to tokfw.register."
+        )
+    return cls.type_name

@@ -14,6 +14,7 @@ from tokfw._errors import LoadError
 from tokfw._fields import fit, misfit
 from tokfw._options import Padding, Truncation
 from tokfw._spec import check_keys, read_component, read_fields, write
+from tokfw.files import _MAX_TOKENS
 
 if TYPE_CHECKING:
     from tokfw._tokenizer import Tokenizer
@@ -32,6 +33,9 @@ def arguments_of(spec: Mapping[str, Any]) -> dict[str, Any]:
         raise LoadError('the tokenizer has no "model"')
     arguments = {key: given[key] for key in _EXTRAS if key in given}
     arguments |= {kind: read_component(kind, given[kind], kind) for kind in KINDS if kind in given}
+    vocab = arguments["model"].get_vocab()
+    if isinstance(vocab, Mapping) and len(vocab) > _MAX_TOKENS:
+        raise LoadError(f"the model has {len(vocab):,} tokens; the limit for a vocabulary is {_MAX_TOKENS:,}")
     added = given.get("added_tokens", [])
     if not fit([added], list):
         raise LoadError(misfit(added, list, "added_tokens"))

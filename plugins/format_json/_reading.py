@@ -49,9 +49,9 @@ def read_file(path: Path, head: bytes, folder: files.Folder) -> Json | None:
 
 def read_text(text: str) -> Json:
     try:
-        document = json.loads(text.removeprefix("\ufeff"), parse_float=read_decimal)
-    except (ValueError, RecursionError) as error:
-        raise LoadError(f"the text is not valid JSON: {error} ({_TOK_001})") from error
+        document = files.parse_json(text.removeprefix("\ufeff"), "the text", read_decimal)
+    except LoadError as error:
+        raise LoadError(f"{error} ({_TOK_001})") from error
     return _read_document(document)
 
 
@@ -80,12 +80,9 @@ def _read_document(document: Any) -> Json:
     if "model" not in document:
         rule = " (TOK-002: version 2.0 requires it)" * (version == "2.0")
         raise LoadError(f'this JSON is no tokenizer.json: it lacks the key "model"{rule}')
-    try:
-        _check_values(document)
-        spec = _read_v1.read(document) if version == "1.0" else _read_v2(document)
-        return {"unk_token": unk_of(spec["model"]), "strip_segment_space": marks_each_segment(spec)} | spec
-    except RecursionError as error:
-        raise LoadError("the JSON is nested too deeply") from error
+    _check_values(document)
+    spec = _read_v1.read(document) if version == "1.0" else _read_v2(document)
+    return {"unk_token": unk_of(spec["model"]), "strip_segment_space": marks_each_segment(spec)} | spec
 
 
 def _read_v2(document: Json) -> Json:

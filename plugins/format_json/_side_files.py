@@ -83,7 +83,7 @@ def amend(spec: Json, folder: files.Folder) -> None:
     spec["strip_segment_space"] = flag(config, "strip_segment_space", spec.get("strip_segment_space", False))
 
 
-def _listed_tokens(config: Json) -> list[Json]:
+def listed_tokens(config: Json) -> list[Json]:
     tokens = []
     for id_, entry in as_object(config["added_tokens_decoder"] or {}, "added_tokens_decoder").items():
         where = f"the added token {id_:.20} of the side files"
@@ -100,7 +100,7 @@ def _listed_tokens(config: Json) -> list[Json]:
 
 
 def _add_listed_tokens(spec: Json, config: Json, complete: bool) -> None:
-    listed, own = _listed_tokens(config), list(spec.get("added_tokens") or ())
+    listed, own = listed_tokens(config), list(spec.get("added_tokens") or ())
     if complete:
         known = {token["content"] for token in own if isinstance(token["content"], str)}
         spec["added_tokens"] = own + [token for token in listed if token["content"] not in known]

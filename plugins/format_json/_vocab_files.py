@@ -13,6 +13,7 @@ from tokfw_plugins.format_json._read_v1 import without_version_lines
 from tokfw_plugins.format_json._side_files import (
     add_special_tokens,
     flag,
+    listed_tokens,
     named_token,
     read_config,
     read_object,
@@ -50,6 +51,7 @@ _QWEN2 = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+_MAX_SPARE_IDS = 1024  # models round the size of their embeddings up
 _USE_JSON = "Load a tokenizer.json of this model instead; transformers' save_pretrained writes one."
 
 
@@ -74,12 +76,6 @@ def _partner(path: Path, folder: files.Folder, pairs: list[tuple[str, ...]]) -> 
     if partner is None:
         raise LoadError(f"this is half of a BPE vocabulary. Put its {names[0]} in the same folder.")
     return partner
-
-
-def _lines(path: Path) -> list[str]:
-    """The lines of a file, without blank ones at its end."""
-    text = files.read_text(path).replace("\r\n", "\n").rstrip(" \t\r\n")
-    return text.split("\n") if text else []
 
 
 def _family(config: Json, folder: files.Folder, families: dict[str, str]) -> str:
@@ -112,11 +108,12 @@ def _with_tokens(model: Json, family: str, config: Json) -> tuple[Json, dict[str
 
 
 def _read_bpe(vocab: Json, merges_path: Path, folder: files.Folder) -> Json:
-    config, merges = read_config(folder), without_version_lines(_lines(merges_path))
+    config, merges = read_config(folder), without_version_lines(files.read_lines(merges_path))
     family = _family(config, folder, _BPE_FAMILIES)
     if sum(merge.endswith("</w>") for merge in merges[:100]) > 1:
         raise LoadError(f"these merges mark the ends of words, so they are not GPT-2's kind. {_USE_JSON}")
     spec, roles = _with_tokens({"type": "BPE", "vocab": vocab, "merges": merges}, family, config)
+    _check_complete(vocab, merges, merges_path.name, config)
     prefix_space = bool(flag(config, "add_prefix_space", False))
     steps = [byte_level(prefix_space)]
     if family == "qwen2":
@@ -130,9 +127,22 @@ def _read_bpe(vocab: Json, merges_path: Path, folder: files.Folder) -> Json:
     return spec | stages | {"format": "vocab.json and merges.txt"}
 
 
+def _check_complete(vocab: Json, merges: list[str], name: str, config: Json) -> None:
+    """Nothing marks the end of a merges.txt, but each lost line leaves a token that no merge makes."""
+    added = {token["content"] for token in listed_tokens(config)}
+    unmade = vocab.keys() - {merge.replace(" ", "") for merge in merges} - added
+    lost = [t for t in unmade if any(t[:i] in vocab and t[i:] in vocab for i in range(1, min(len(t), 256)))]
+    if not lost:
+        return
+    message = f"{name} may be cut off: no merge makes {min(lost)!r:.60} and {len(lost) - 1} more tokens."
+    if len(lost) > max(16, len(vocab) // 100):
+        raise LoadError(f"{message} Get the file again.")
+    warn(message)
+
+
 def _read_wordpiece(path: Path, folder: files.Folder) -> Json:
     config = read_config(folder)
-    vocab = {line.rstrip(WHITE_SPACE): id_ for id_, line in enumerate(_lines(path))}
+    vocab = {line.rstrip(WHITE_SPACE): id_ for id_, line in enumerate(files.read_lines(path))}
     model: Json = {"type": "WordPiece", "vocab": vocab, "continuing_subword_prefix": "##"}
     spec, roles = _with_tokens(model, _family(config, folder, _BERT_FAMILIES), config)
     if "unk_token" not in roles:
@@ -140,6 +150,12 @@ def _read_wordpiece(path: Path, folder: files.Folder) -> Json:
             f"this is no vocabulary of BERT's kind: it lacks the unknown token [UNK]. {_USE_JSON}"
         )
     model |= {"unk_token": roles["unk_token"], "max_input_chars_per_word": 100}
+    size = read_object(folder, "config.json").get("vocab_size")
+    known = len(vocab) + len(listed_tokens(config))
+    if type(size) is int and size > known + _MAX_SPARE_IDS:
+        warn(
+            f"{path.name} may be cut off: it has {len(vocab)} tokens, and config.json's vocab_size is {size}."
+        )
     if "do_lower_case" not in config and "The" in vocab:
         warn('the vocabulary has capitals, but text is lowercased. Put {"do_lower_case": false} in a '
              "tokenizer_config.json beside it.")  # fmt: skip

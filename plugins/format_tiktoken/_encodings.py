@@ -66,7 +66,7 @@ _WELL_KNOWN = {
 
 
 def read(path: Path, pattern: object, special_tokens: object) -> _Json:
-    lines = _ranks.split_lines(files.read_text(path))
+    lines = files.read_lines(path)
     ranks = _ranks.read_ranks(lines)
     encoding = _with_options(_WELL_KNOWN.get(_ranks.digest(lines)[:12]), pattern, special_tokens)
     if missing := sum(character not in ranks for character in _UTF8_ALPHABET):

@@ -11,14 +11,9 @@ from tokfw.text import to_alphabet
 _MAX_TOKEN_BYTES = 1024
 
 
-def split_lines(text: str) -> list[str]:
-    """The lines, whatever ends them, without blank ones at the end."""
-    return text.rstrip().splitlines()
-
-
 def digest(lines: list[str]) -> str:
     """The SHA-256 of the file as it was published, with a line feed after each line."""
-    return hashlib.sha256("\n".join([*lines, ""]).encode()).hexdigest()
+    return hashlib.sha256("\n".join([*filter(None, map(str.strip, lines)), ""]).encode()).hexdigest()
 
 
 def read_ranks(lines: list[str]) -> dict[str, int]:
