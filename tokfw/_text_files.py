@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tokfw._errors import InputError
 from tokfw._inputs import as_text
+from tokfw._visible import escaped
 
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 _MARKS = {
@@ -67,8 +68,9 @@ def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
 
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
+    name = escaped(os.fspath(path))
     try:
         data = Path(path).read_bytes()
     except OSError as error:
-        raise InputError(f"{os.fspath(path)}: {error.strerror}") from None
-    return decode_text(data, os.fspath(path), encoding)
+        raise InputError(f"{name}: {error.strerror}") from None
+    return decode_text(data, name, encoding)

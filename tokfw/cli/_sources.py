@@ -1,7 +1,6 @@
 """What the commands share: loading SOURCE, reading TEXT, and printing JSON."""
 
 import functools
-import json
 import os
 import sys
 from collections.abc import Callable
@@ -11,10 +10,43 @@ import click
 
 import tokfw
 from tokfw._errors import warn
+from tokfw._text_files import check_encoding, decode_text, read_text
+from tokfw._visible import json_line
 
 Command = Callable[..., Any]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _known_encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    if name is not None:
+        try:
+            check_encoding(name)
+        except tokfw.InputError as error:
+            raise click.BadParameter(str(error)) from None
+    return name
+
+
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_known_encoding,
+    help="The encoding of input that has no byte-order mark. The default is UTF-8.",
+)
+
+
+def special_token_options(command: Command) -> Command:
+    """Adds two flags, which reach the command as the keywords that `Tokenizer.encode` takes."""
+    command = click.option(
+        "--split-special-tokens", is_flag=True, help="Read special tokens in the text as plain text."
+    )(command)
+    return click.option(
+        "--no-special-tokens",
+        "add_special_tokens",
+        flag_value=False,
+        default=True,
+        help="Leave out the template's tokens, such as [CLS].",
+    )(command)
 
 
 def _special_tokens(
@@ -45,6 +77,13 @@ _LOAD_OPTIONS = {
 }
 
 
+def load_options(command: Command) -> Command:
+    """Adds the options of loading, which reach the command as the keywords that `load` takes."""
+    for option in reversed(_LOAD_OPTIONS.values()):
+        command = option(command)
+    return command
+
+
 def load(source: str, **options: Any) -> tokfw.Tokenizer:
     if not tokfw.accelerated() and os.environ.get("TOKFW_PURE", "0") in ("", "0"):
         warn(
@@ -65,24 +104,24 @@ def with_tokenizer(command: Command) -> Command:
         options = {name: arguments.pop(name) for name in _LOAD_OPTIONS}
         return command(tok=load(source, **options), **arguments)
 
-    decorated: Command = run
-    for option in reversed(_LOAD_OPTIONS.values()):
-        decorated = option(decorated)
-    return click.argument("source")(decorated)
+    return click.argument("source")(load_options(run))
 
 
-def text_or_input(text: str | None) -> str:
+def text_or_input(text: str | None, encoding: str | None = None) -> str:
     """TEXT, or else all of standard input, exactly: a last newline is a token too."""
-    if text is not None:
-        return text
+    return file_text("-", encoding) if text is None else text
+
+
+def file_text(name: str, encoding: str | None) -> str:
+    """The text of a FILE, of which "-" is standard input."""
+    if name != "-":
+        return read_text(name, encoding)
+    if sys.stdin is None:
+        raise tokfw.InputError("standard input is closed")
     if sys.stdin.isatty():
         click.echo("Reading standard input; Ctrl-D ends it.", err=True)
-    content = sys.stdin.buffer.read()
-    try:
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise tokfw.InputError(f"standard input is not UTF-8: {error.reason} at byte {error.start}") from None
+    return decode_text(sys.stdin.buffer.read(), "standard input", encoding)
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False))
+    click.echo(json_line(value))

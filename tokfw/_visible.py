@@ -1,0 +1,37 @@
+"""Spells out the characters that would be unseen, or that a terminal would obey."""
+
+import json
+
+import regex
+
+_UNSEEN = regex.compile(r"(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
+_OBEYED = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]")
+_LONE_MARK = regex.compile(r"^(?=\p{M})")
+_NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_SIGNS = str.maketrans({" ": "·", "\t": "→", "\n": "↵"})
+
+
+def _escape(match: "regex.Match[str]") -> str:
+    code = ord(match[0])
+    # Above 0x7F, \xNN is kept for bytes that are part of a character.
+    number = f"\\x{code:02x}" if code < 0x80 else f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
+    return _NAMED.get(match[0], number)
+
+
+def escaped(text: str) -> str:
+    """The text on one line, with an escape for each character that has no shape, the space aside."""
+    return _UNSEEN.sub(_escape, text)
+
+
+def quoted(text: str) -> str:
+    return '"' + escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def with_signs(text: str) -> str:
+    """As `escaped`, with signs for white space. An accent at the start gets a ring to sit on."""
+    return _LONE_MARK.sub("◌", escaped(text.translate(_SIGNS)))
+
+
+def json_line(value: object) -> str:
+    """Readable JSON. By itself, `json` would leave the controls above 0x1F raw."""
+    return _OBEYED.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,90 @@
+import os
+import sys
+
+import click
+
+import tokfw
+from tokfw._html import page
+from tokfw._loading import as_path
+from tokfw._view import Cell, cells_of, counted
+from tokfw._visible import escaped
+from tokfw.cli._sources import encoding_option, special_token_options, text_or_input, with_tokenizer
+from tokfw.files import _write_whole
+
+# Of the 256 terminal colours. Each cell sets both of its colours, so it reads on any theme.
+_BACKGROUNDS = (153, 223, 158, 225, 229)
+_BLACK, _WHITE, _GREY, _DARK_GREY = 16, 231, 244, 238
+
+
+def _wants_colour(choice: str) -> bool:
+    if choice != "auto":
+        return choice == "always"
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _drawn(cell: Cell, id_: str, colour: bool) -> str:
+    lines = cell.lines
+    line_end = "\n" * (len(lines) > 1 and not lines[-1])
+    if line_end:
+        lines.pop()
+    if not colour:
+        text = "\n".join(lines)
+        return (text if cell.index is None else f"[{text}{id_ and ' '}{id_}]") + line_end
+    if cell.index is None:
+        ink, paper = _GREY, None
+    else:
+        ink, paper = (
+            (_WHITE, _DARK_GREY) if cell.special else (_BLACK, _BACKGROUNDS[cell.index % len(_BACKGROUNDS)])
+        )
+    # Each line is coloured by itself, or the background would run on to the terminal's edge.
+    text = "\n".join(click.style(line, fg=ink, bg=paper) for line in lines)
+    return text + (id_ and click.style(f" {id_} ", fg=_GREY, bg=paper)) + line_end
+
+
+@click.command("show")
+@with_tokenizer
+@click.argument("text", required=False)
+@click.option("--ids", "with_ids", is_flag=True, help="Put each token's id after it.")
+@click.option("--html", metavar="FILE", help="Write a page instead, with id and offsets on hover.")
+@click.option(
+    "--color",
+    type=click.Choice(["auto", "always", "never"]),
+    default="auto",
+    help="auto: in a terminal, unless NO_COLOR is set.",
+)
+@special_token_options
+@encoding_option
+def command(
+    tok: tokfw.Tokenizer,
+    text: str | None,
+    with_ids: bool,
+    html: str | None,
+    color: str,
+    encoding: str | None,
+    **options: bool,
+) -> None:
+    """Show TEXT, or standard input, with each token coloured.
+
+    Without colour, each token stands in [brackets]. A space is ·, a tab → and a newline ↵. A token that
+    holds part of a character shows its bytes, as in \\xe8. Text that no token holds is grey, or outside
+    the brackets.
+    """
+    text = text_or_input(text, encoding)
+    tokens = tok.encode(text, truncation=None, padding=None, **options)
+    summary = f"{counted(len(tokens), 'token')}, {counted(len(text), 'character')}"
+    if html is not None:
+        source = click.get_current_context().params["source"]
+        content = page(tokens, source, summary, with_ids)
+        if html == "-":
+            sys.stdout.write(content)
+        else:
+            _write_whole(as_path(html, "--html"), content.encode())
+            click.echo(f"{summary}: wrote {escaped(html)}")
+        return
+    colour, drawn = _wants_colour(color), "\n"
+    for cell in cells_of(tokens):
+        drawn = _drawn(
+            cell, str(tokens.ids[cell.index]) if with_ids and cell.index is not None else "", colour
+        )
+        sys.stdout.write(drawn)
+    sys.stdout.write("\n" * (not drawn.endswith("\n")) + summary + "\n")

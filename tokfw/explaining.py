@@ -1,0 +1,98 @@
+"""What each stage of a tokenizer makes of a text."""
+
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+from tokfw._added import Matcher
+from tokfw._errors import InputError
+from tokfw._inputs import as_text
+from tokfw._pipeline import Reading, Word
+from tokfw._tokenizer import Tokenizer
+from tokfw._visible import escaped, quoted
+from tokfw.sequences import members
+
+__all__ = ["Explanation", "Stage", "explain"]
+
+
+@attrs.frozen
+class Stage:
+    """The text after one component, as `pieces`. `ids` has an id for each piece that is a token by now.
+
+    `kind` is "input", "added_tokens" or the component's slot, and `name` is its type.
+    """
+
+    kind: str
+    name: str
+    pieces: list[str]
+    ids: list[int | None]
+
+    def describe(self) -> str:
+        """The pieces in quotes, each with its id if it has one."""
+        pairs = zip(self.pieces, self.ids, strict=True)
+        return " ".join(quoted(piece) + ("" if id_ is None else f"={id_}") for piece, id_ in pairs)
+
+
+@attrs.frozen(repr=False)
+class Explanation:
+    """The stages in order, and the ids that they lead to. It prints as a table."""
+
+    stages: list[Stage]
+    ids: list[int]
+
+    def __repr__(self) -> str:
+        kinds = max(len(stage.kind) for stage in self.stages)
+        names = max(len(escaped(stage.name)) for stage in self.stages)
+        return "\n".join(
+            f"{stage.kind:{kinds}}  {escaped(stage.name):{names}}  {stage.describe() or '(nothing)'}"
+            for stage in self.stages
+        )
+
+
+def explain(
+    tok: Tokenizer, text: str, *, add_special_tokens: bool = True, split_special_tokens: bool = False
+) -> Explanation:
+    """The text after each component, from the input to the ids and back through the decoders.
+
+    A search for added tokens is listed only if it finds one. Truncation and padding do not apply.
+    """
+    if not isinstance(tok, Tokenizer):
+        raise InputError(f"tok must be a tokfw.Tokenizer, not {tok!r:.60}")
+    encoding = tok.encode(
+        as_text(text, "the text"),
+        add_special_tokens=add_special_tokens,
+        split_special_tokens=split_special_tokens,
+        truncation=None,
+        padding=None,
+    )
+    tokens, ids = encoding.tokens, encoding.ids
+    own = [i for i, from_template in enumerate(encoding.special_tokens_mask) if not from_template]
+    stages = [Stage("input", "", [text], [None]), *_before_model(tok, text, split_special_tokens)]
+    stages.append(Stage("model", tok.model.type_name, [tokens[i] for i in own], [ids[i] for i in own]))
+    if processors := [processor.type_name for processor in members(tok.post_processor)]:
+        stages.append(Stage("post_processor", " + ".join(processors), tokens, list(ids)))
+    return Explanation([*stages, *_decoders(tok, ids)], ids)
+
+
+def _before_model(tok: Tokenizer, text: str, split_special: bool) -> Iterator[Stage]:
+    pipeline, found = tok._pipeline, 0
+    for count, stage in enumerate(pipeline.stages, 1):
+        # What a stage does can depend on the whole run of those before it, so each prefix runs anew.
+        words = list(pipeline.words(text, Reading(split_special), pipeline.stages[:count]))
+        if not isinstance(stage, Matcher):
+            yield _stage(stage.component.kind, stage.component.type_name, words)
+        elif (added := sum(word.added_id is not None for word in words)) > found:
+            found = added
+            yield _stage("added_tokens", "raw" if count == 1 else "normalized", words)
+
+
+def _stage(kind: str, name: str, words: list[Word]) -> Stage:
+    return Stage(kind, name, [word.piece.text for word in words], [word.added_id for word in words])
+
+
+def _decoders(tok: Tokenizer, ids: list[int]) -> Iterable[Stage]:
+    decoding = tok._decoding
+    segments = list(decoding.segments(ids, tok.strip_segment_space))
+    for count, decoder in enumerate(members(tok.decoder), 1):
+        text = "".join(decoding.text(tokens, decoding.decoders[:count]) for tokens in segments)
+        yield Stage("decoder", decoder.type_name, [text], [None])
