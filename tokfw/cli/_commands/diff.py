@@ -1,0 +1,154 @@
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import click
+
+import tokfw
+from tokfw._view import counted
+from tokfw._visible import escaped, quoted
+from tokfw.cli._diff.parts import Difference, Tokens, pipeline_differences, vocabulary_differences
+from tokfw.cli._diff.texts import Parting, Side, differ, parting, probe_texts
+from tokfw.cli._sources import encoding_option, file_text, json_option, load, load_options, print_json
+
+_WAYS = {"only_a": "only in A", "only_b": "only in B", "other_id": "with another id"}
+
+
+class _Trial(NamedTuple):
+    """Some texts under both tokenizers. `name` and `first` are those of the first on which they differ."""
+
+    texts: int
+    differing: int
+    name: str | None
+    first: Parting | None
+
+
+def _try(a: tokfw.Tokenizer, b: tokfw.Tokenizer, texts: Iterable[tuple[str, str]]) -> _Trial:
+    trial = _Trial(0, 0, None, None)
+    for name, text in texts:
+        differs = differ(a, b, text)
+        if differs and trial.first is None:
+            trial = trial._replace(name=name, first=parting(a, b, text))
+        trial = trial._replace(texts=trial.texts + 1, differing=trial.differing + differs)
+    return trial
+
+
+def _load_both(sources: tuple[str, str], options: dict[str, Any]) -> list[tokfw.Tokenizer]:
+    """The options of loading go to each source that takes them, and at least one must."""
+    loaded, refusals = [], []
+    for source in sources:
+        try:
+            tok = load(source, **options)
+        except tokfw.InputError as refusal:
+            refusals.append(refusal)
+            tok = load(source)
+        if not tok.model.cacheable:
+            raise tokfw.InputError(
+                f"{source} gives random ids, as with BPE dropout, so it cannot be compared"
+            )
+        loaded.append(tok)
+    if len(refusals) == len(sources):
+        raise refusals[0]
+    return loaded
+
+
+@click.command("diff")
+@click.argument("sources", nargs=2, metavar="SOURCE SOURCE")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@load_options
+@click.option("--strict", is_flag=True, help="Exit with 1 on any difference that is listed.")
+@encoding_option
+@json_option
+def command(
+    sources: tuple[str, str],
+    files: tuple[str, ...],
+    strict: bool,
+    encoding: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Compare two tokenizers: pipeline, vocabulary, and ids on each FILE and on built-in texts.
+
+    Where ids differ, it shows the first place and the stage at which the two part.
+
+    The exit status is 1 if they differ in ids, decoded text, vocabulary or a setting. A pipeline that is
+    only spelt differently is listed but does not count, and nor does a role or chat template that one lacks.
+    """
+    a, b = _load_both(sources, options)
+    pipeline, vocabulary = list(pipeline_differences(a, b)), vocabulary_differences(a, b)
+    same_tokens = not any(tokens.total for tokens in vocabulary.values())
+    trials = {}
+    if files:
+        trials["files"] = _try(a, b, ((name, file_text(name, encoding)) for name in files))
+    if not files or not trials["files"].differing:
+        texts = probe_texts(a, b, thorough=same_tokens)
+        trials["probe"] = _try(a, b, ((f"probe text {i}", text) for i, text in enumerate(texts, 1)))
+    same = same_tokens and not any(trial.differing for trial in trials.values())
+    same = same and not any(strict or difference.decisive for difference in pipeline)
+    if as_json:
+        report = {"same": same, "pipeline": pipeline, "vocabulary": vocabulary, **trials}
+        print_json(_plain(report))
+    else:
+        lines = [f"{side}: {escaped(source)}" for side, source in zip("AB", sources, strict=True)]
+        lines += [*_pipeline_lines(pipeline), *_vocabulary_lines(a, b, vocabulary)]
+        lines += [line for kind, trial in trials.items() for line in _trial_lines(kind, trial)]
+        click.echo("\n".join([*lines, "", _verdict(same, pipeline)]))
+    if not same:
+        sys.exit(1)
+
+
+def _plain(value: Any) -> Any:
+    """Named tuples as JSON objects."""
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list) else value
+
+
+def _verdict(same: bool, pipeline: list[Difference]) -> str:
+    if not same:
+        return "The tokenizers differ."
+    return "They are written differently, and gave the same results." if pipeline else "They are the same."
+
+
+def _pipeline_lines(differences: list[Difference]) -> Iterator[str]:
+    yield f"\nPipeline: {counted(len(differences), 'difference') if differences else 'the same'}"
+    for difference in differences:
+        yield f"  {difference.what}\n    A: {difference.a}\n    B: {difference.b}"
+
+
+def _vocabulary_lines(a: tokfw.Tokenizer, b: tokfw.Tokenizer, ways: dict[str, Tokens]) -> Iterator[str]:
+    if not any(tokens.total for tokens in ways.values()):
+        yield f"\nVocabulary: the same {counted(a.vocab_size, 'token')}"
+        return
+    yield f"\nVocabulary: {counted(a.vocab_size, 'token')} in A, {b.vocab_size:,} in B"
+    for way, (total, examples) in ways.items():
+        shown = " ".join(
+            f"{quoted(token)}={'/'.join(str(id_) for id_ in ids if id_ is not None)}"
+            for token, *ids in examples
+        )
+        if total:
+            yield f"  {total:,} {_WAYS[way]}: {shown}{' ...' * (total > len(examples))}"
+
+
+def _trial_lines(kind: str, trial: _Trial) -> Iterator[str]:
+    texts = counted(trial.texts, "file" if kind == "files" else "text")
+    first = trial.first
+    if first is None:
+        yield f"\n{kind.title()}: the same ids and decoded text for {texts}"
+        return
+    yield f"\n{kind.title()}: other results for {trial.differing:,} of {texts}"
+    if first.stage == "decoder":
+        yield f"  In {escaped(trial.name or '')}, the same ids decode to other text."
+    else:
+        place = f"line {first.line}, column {first.column} (character {first.position}, token {first.token})"
+        yield f"  First in {escaped(trial.name or '')}, {place}:"
+        yield from (f"    {name}: {_tokens(side)}" for name, side in (("A", first.a), ("B", first.b)))
+    yield f"  They part at the {first.stage}, on {quoted(first.excerpt)}:"
+    for name, side in (("A", first.a), ("B", first.b)):
+        yield escaped(f"    {name}: {side.component}  {side.output}".rstrip())
+
+
+def _tokens(side: Side) -> str:
+    pairs = zip(side.tokens, side.ids, strict=True)
+    return " ".join(f"{quoted(token)}={id_}" for token, id_ in pairs) or "(no token)"

@@ -1,0 +1,1 @@
+"""What `tokfw diff` finds: how two tokenizers are made, and what they do to texts."""
