@@ -1,0 +1,1 @@
+from tokfw.training._pairs import Pairs as Pairs
