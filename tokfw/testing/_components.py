@@ -1,0 +1,113 @@
+"""The laws that components of all kinds share."""
+
+import pickle
+from typing import Any
+
+import attrs
+
+from tokfw._components import Component, Decoder, Model, offers
+from tokfw._errors import warn
+from tokfw._kernels import accelerated, kernel_of
+from tokfw._registry import registry
+from tokfw._spec import read_fields, write
+from tokfw.sequences import members
+from tokfw.testing import _samples
+from tokfw.testing._hosts import ADDED, host_of
+from tokfw.testing._kinds import answer, laws_of
+from tokfw.testing._tokenizers import (
+    IDS,
+    KERNEL,
+    PICKLE,
+    SPEC,
+    TWICE,
+    decoding_laws,
+    kernel_laws,
+    through_json,
+)
+from tokfw.testing._trial import Inputs, Laws, Trial, require, same
+
+
+def check(component: Component, trial: Trial) -> None:
+    __tracebackhide__ = True
+    with trial.law("a component is a frozen attrs class"):
+        require(_is_frozen(component), "decorate the class with @attrs.frozen")
+    copies = _copies(component, trial)
+    with trial.law(KERNEL):
+        for member in members(component):
+            _warn_if_not_built(member)
+    inputs, hosted_laws = _inputs_and_hosted_laws(component, trial)
+    is_random = isinstance(component, Model) and not component.cacheable
+    repeatable = {} if is_random else {**_same_answers(component, copies), **hosted_laws}
+    trial.enforce({**laws_of(component), **repeatable}, inputs)
+    _copies(component, trial)  # once more, now that it holds whatever it keeps between calls
+
+
+def _is_frozen(component: Any) -> bool:
+    if not attrs.has(type(component)):
+        return False
+    try:
+        for field in attrs.fields(type(component)):
+            setattr(component, field.name, getattr(component, field.name))
+            return False
+    except attrs.exceptions.FrozenError:
+        pass
+    return True
+
+
+def _copies(component: Component, trial: Trial) -> dict[str, Component]:
+    __tracebackhide__ = True
+    with trial.law(SPEC):
+        name = component.type_name
+        require(not registry().shadows(type(component)), f'the type "{name}" loads another class. Rename it.')
+        spec = through_json(write(component, component.kind))
+        del spec["type"]
+        read = read_fields(type(component), spec, component.kind)
+        _compare_fields(read, component)
+    with trial.law(PICKLE):
+        unpickled = pickle.loads(pickle.dumps(component))
+        _compare_fields(unpickled, component)
+    return {SPEC: read, PICKLE: unpickled}
+
+
+def _compare_fields(copy: Any, original: Any) -> None:
+    """Field by field, as `repr` leaves the big ones out."""
+    for field in attrs.fields(type(original)) if copy != original else ():
+        name = field.name
+        same(f"the copy's {name}", getattr(copy, name), "the original's", getattr(original, name))
+    same("the copy", copy, "the original", original)
+
+
+def _warn_if_not_built(component: Component) -> None:
+    if accelerated() and offers(component, "kernel") and kernel_of(component) is None:
+        try:
+            component.kernel()
+        except ImportError as error:
+            warn(f"the kernel of {type(component).__name__} is not built, so it is not checked: {error}")
+
+
+def _inputs_and_hosted_laws(component: Component, trial: Trial) -> tuple[Inputs, Laws]:
+    __tracebackhide__ = True
+    if isinstance(component, Model):
+        with trial.law(IDS):
+            host, vocab = host_of(component), component.get_vocab()
+            strays = set(vocab.values()) - component.get_tokens().keys()
+            require(not strays, f"get_tokens() lacks the id {min(strays, default=0)} of get_vocab()")
+        characters = sorted({character for token in vocab for character in token})
+        own = [*_samples.spread(list(vocab)), *_samples.spread(characters)]
+        return _samples.texts(trial.texts, own), kernel_laws(host)
+    own = _samples.strings_in(write(component, component.kind))
+    if isinstance(component, Decoder):
+        marked = [token for mark in own for token in (mark, mark + "a", "a" + mark)]
+        tokens = list(dict.fromkeys([*_samples.TOKENS, *marked, *trial.texts]))
+        return _samples.token_lists(tokens), decoding_laws(host_of(component, tokens))
+    with trial.law("a tokenizer can be built with it"):
+        laws = kernel_laws(host_of(component))
+    return _samples.texts(trial.texts, [*own, ADDED]), laws
+
+
+def _same_answers(component: Component, copies: dict[str, Component]) -> Laws:
+    def alike(other: Component, names: tuple[str, str]) -> Any:
+        return lambda value: same(names[0], answer(other, value), names[1], answer(component, value))
+
+    laws = {law: alike(copy, ("the copy", "the original")) for law, copy in copies.items()}
+    return {TWICE: alike(component, ("first", "then")), **laws}

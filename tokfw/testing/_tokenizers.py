@@ -1,0 +1,117 @@
+"""The laws of a whole tokenizer. A component meets them too, inside its host."""
+
+import json
+import pickle
+from collections.abc import Mapping
+from typing import Any
+
+from tokfw._components import Place
+from tokfw._decoding import Decoding
+from tokfw._errors import InputError
+from tokfw._pipeline import Pipeline
+from tokfw._steps import steps_of
+from tokfw._tokenizer import Tokenizer
+from tokfw.testing import _samples
+from tokfw.testing._trial import Laws, Refused, Trial, require, same
+
+NO_EXCEPTION = "no input raises an exception"
+SPANS = "spans are in order and in bounds"
+IDS = "ids are in the vocabulary"
+TWICE = "the same input gets the same answer twice"
+SPEC = "a copy made from the spec is equal"
+PICKLE = "a pickled copy is equal"
+KERNEL = "a kernel equals its Python twin"
+STREAM = "a stream equals decode"
+
+
+def through_json(spec: object) -> Any:
+    return json.loads(json.dumps(spec, allow_nan=False))
+
+
+def check(tokenizer: Tokenizer, trial: Trial, copies: Mapping[str, Tokenizer] | None = None) -> None:
+    """`copies` are more tokenizers that must encode alike, each under the words of its law."""
+    __tracebackhide__ = True
+    with trial.law(SPEC):
+        read = Tokenizer.from_spec(through_json(tokenizer.to_spec()))
+        same("the copy's spec", read.to_spec(), "the original's", tokenizer.to_spec())
+    with trial.law(PICKLE):
+        unpickled = pickle.loads(pickle.dumps(tokenizer))
+        same("the copy", unpickled, "the original", tokenizer)
+    tokens = _samples.spread(sorted(tokenizer.get_vocab()))
+    tokens += _samples.spread([token.content for token in tokenizer.added_tokens])
+    if tokens:
+        laws = {NO_EXCEPTION: lambda some: tokenizer.decode(_ids_of(tokenizer, some))}
+        trial.enforce({**laws, **decoding_laws(tokenizer)}, _samples.token_lists(tokens))
+    own = [tokenizer.decode(_ids_of(tokenizer, [token]), skip_special_tokens=False) for token in tokens]
+    alike = {SPEC: read, PICKLE: unpickled, **(copies or {})}
+    trial.enforce(_encoding_laws(tokenizer, alike), _samples.texts(trial.texts, own))
+
+
+def _encoding_laws(tokenizer: Tokenizer, copies: Mapping[str, Tokenizer]) -> Laws:
+    def encoded(text: str, by: Tokenizer = tokenizer) -> tuple[list[int], list[tuple[int, int]]]:
+        try:
+            encoding = by.encode(text, truncation=None, padding=None)
+        except InputError:
+            if by is tokenizer:
+                raise Refused from None
+            raise
+        return encoding.ids, encoding.offsets
+
+    def known_ids(text: str) -> None:
+        for id_ in [*encoded(text)[0], *tokenizer.encode("", "", truncation=None, padding=None).ids]:
+            require(tokenizer.id_to_token(id_) is not None, f"the id {id_} has no token")
+
+    def alike(copy: Tokenizer) -> Any:
+        return lambda text: same("the copy", encoded(text, copy), "the original", encoded(text))
+
+    laws: Laws = {
+        NO_EXCEPTION: encoded,
+        IDS: known_ids,
+        STREAM: lambda text: _compare_stream(tokenizer, encoded(text)[0]),
+    }
+    if not tokenizer.model.cacheable:
+        return laws
+    twice = {TWICE: lambda text: same("first", encoded(text), "then", encoded(text))}
+    return {**laws, **twice, **{law: alike(copy) for law, copy in copies.items()}, **kernel_laws(tokenizer)}
+
+
+def kernel_laws(tokenizer: Tokenizer) -> Laws:
+    """Compares the pipeline in use with the one that is all Python, if they are two."""
+    pipeline = tokenizer._pipeline
+    if type(pipeline) is Pipeline:
+        return {}
+    steps = steps_of(tokenizer.normalizer), steps_of(tokenizer.pre_tokenizer)
+    twin = Pipeline(tokenizer._vocabulary, *steps, tokenizer.model)
+
+    def compare(text: str) -> None:
+        for place in Place:
+            try:
+                expected = twin.trace(text, False, place)
+            except InputError:  # without its mark in front, a word may be one that the model lacks
+                continue
+            same("compiled ids", list(pipeline.ids(text, False, place)), "in Python", expected.ids)
+            same("compiled", pipeline.trace(text, False, place), "in Python", expected)
+
+    return {KERNEL: compare}
+
+
+def decoding_laws(tokenizer: Tokenizer) -> Laws:
+    """Their input is a list of tokens."""
+    twin = Decoding(tokenizer._vocabulary, tokenizer.decoder)
+
+    def compare(tokens: list[str]) -> None:
+        ids = _ids_of(tokenizer, tokens)
+        expected = twin.decode(ids, False, False, tokenizer.strip_segment_space)
+        same("compiled", tokenizer.decode(ids, skip_special_tokens=False), "in Python", expected)
+
+    return {KERNEL: compare, STREAM: lambda tokens: _compare_stream(tokenizer, _ids_of(tokenizer, tokens))}
+
+
+def _ids_of(tokenizer: Tokenizer, tokens: list[str]) -> list[Any]:
+    return list(map(tokenizer.token_to_id, tokens))
+
+
+def _compare_stream(tokenizer: Tokenizer, ids: list[int]) -> None:
+    stream = tokenizer.decode_stream(skip_special_tokens=False)
+    streamed = "".join(map(stream.step, ids)) + stream.flush()
+    same("the stream", streamed, "decode", tokenizer.decode(ids, skip_special_tokens=False))
