@@ -87,9 +87,15 @@ def test_a_written_file_gives_the_same_ids_in_llama_cpp_tokfw_and_tokenizers(nam
     assert_same(tok, real.theirs(name).encode(text).ids, llama_ids(path, text))
 
 
-@pytest.mark.parametrize("name", ["deepseek-coder", "gpt-neox", "mpt", "phi-3"])
+@pytest.mark.parametrize("name", ["deepseek-coder", "gpt-neox", "mpt"])
 def test_its_other_files_give_its_ids(name, llama_ids):
     assert_agree(llama_ids, real.data_file(f"gguf/ggml-vocab-{name}.gguf"), FEWER)
+
+
+def test_phi3s_tokens_swallow_the_spaces_after_them(llama_ids):
+    path = real.data_file("gguf/ggml-vocab-phi-3.gguf")
+    text = "<s> a<|user|> \n\tb <|end|>\n<|endoftext|> c</s>  d<unk> "
+    assert tokfw.load(path).encode(text).ids == llama_ids(path, text)
 
 
 @pytest.mark.parametrize("name", ["roberta", "t5"])

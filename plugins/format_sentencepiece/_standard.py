@@ -58,11 +58,9 @@ def standard_normalizer(given: Json) -> Json | None:
         _warn("the charsmap becomes Precompiled, which treats combining marks and CR LF in its own way")
         steps += [{"type": "Precompiled", "precompiled_charsmap": options["precompiled_charsmap"]}]
     if options["remove_extra_whitespaces"]:
-        # A prefix that is a space merges with the spaces in front, and goes again if nothing follows.
-        steps += [{"type": "Prepend", "prepend": " "} if prefix else _replace("Regex", r"\A +", "")]
-        steps += [_replace("Regex", " {2,}", " ")]
-    elif prefix:
-        steps += [{"type": "Prepend", "prepend": space}]
+        steps += [_replace("Regex", r"\A +|(?<= ) +", "")]
+    if prefix:  # alone, as in Llama's tokenizer.json; else taking no room, as in SentencePieceNormalizer
+        steps += [_replace("Regex", r"\A", space) if steps else {"type": "Prepend", "prepend": space}]
     if options["escape_whitespaces"]:
         steps += [_replace("String", " ", "▁")]
     if options["remove_extra_whitespaces"]:

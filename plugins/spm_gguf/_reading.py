@@ -44,7 +44,7 @@ def read_gguf(path: Path, algorithm: str) -> Json:
 
 def spec_of_lists(pieces: Any, scores: Any, token_types: Any, algorithm: str, add_space_prefix: bool) -> Json:
     columns = {
-        "tokens": _listed(pieces, "pieces", "strings", str.__str__),
+        "tokens": _listed(pieces, "pieces", "strings", _as_text),
         "scores": _listed(scores, "scores", "numbers", float),
         "token_type": _listed(token_types, "token_types", "whole numbers", operator.index),
     }
@@ -72,6 +72,11 @@ def _listed(values: Iterable[Any], name: str, items: str, convert: Callable[[Any
     except (TypeError, ValueError, OverflowError) as error:
         raise LoadError(f"{name} must be a list of {items}: {error}") from None
     raise LoadError(f"{name} must be a list of {items}, not {values!r:.60}")
+
+
+def _as_text(piece: str) -> str:
+    """A plain str, also of NumPy's. A lone surrogate raises."""
+    return str.encode(piece).decode()
 
 
 def spec_of(keys: Keys, algorithm: str) -> Json:

@@ -22,7 +22,7 @@ _PREFIXES = [
     *(replace("Regex", p, "▁") for p in (r"\A", r"(?<!\n)^")),
 ]
 _MARKS = [MARK_SPACES, replace("Regex", " ", "▁")]
-_SQUEEZES = [*T5_ONE_SPACE_A_WORD[1:], replace("Regex", r"(?<!▁)▁+\z", "")]
+_SQUEEZES = [*T5_ONE_SPACE_A_WORD[1:], *(replace("Regex", p, "") for p in (r"\A +|(?<= ) +", r"(?<!▁)▁+\z"))]
 
 
 def cannot_hold(what: str) -> InputError:

@@ -53,11 +53,11 @@ def command(tok: tokfw.Tokenizer, output: str, format_: str | None, as_json: boo
         copy = _load_again(trial, format_)
         comparison = _compare(tok, copy)
         _refuse_unless_explained(comparison, losses, format_)
-        losses += _roles_gained(tok, copy)
-        if into_folder:
-            _save(tok, f"{path}/", format_)
+        if into_folder:  # saved anew, to hear of older files there that outrank the new ones
+            losses = _save(tok, f"{path}/", format_)
         else:
             _write_whole(path, trial.read_bytes())
+    losses += _roles_gained(tok, copy)
     if as_json:
         print_json({"output": output, "format": format_, "losses": losses, **comparison._asdict()})
     else:
