@@ -45,9 +45,8 @@ def checked_edits(component: Component, edits: Iterable[Edit], text: str) -> Ite
 
 
 def checked_spans(
-    component: object, spans: Iterable[tuple[int, int]], text: str
+    component: object, spans: Iterable[tuple[int, int]], text: str, keep_empty: bool = False
 ) -> Iterator[tuple[int, int]]:
-    """The spans that are not empty."""
     done = 0
     for span in _items(component, spans, text):
         try:
@@ -56,7 +55,7 @@ def checked_spans(
             raise _broken(component, f"{span!r:.60}, which is not a (start, end)", text) from None
         if not done <= start <= end <= len(text):
             raise _broken(component, f"the span ({start}, {end}), out of bounds or out of order", text)
-        if start < end:
+        if start < end or keep_empty:
             yield start, end
         done = end
 

@@ -22,6 +22,7 @@ def template_of(processor: PostProcessor | None, pair: bool) -> Template:
     for part in template:
         numbers = part[::2] if isinstance(part, Special) else part if isinstance(part, Slot) else [None]
         sound = all(type(number) is int and 0 <= number < 1 << 32 for number in numbers)
+        sound = sound and isinstance(part[1], int if isinstance(part, Slot) else str)
         if not sound or (isinstance(part, Slot) and part.sequence > pair):
             raise PluginError(f"{type(processor).__name__}.template(pair={pair}) holds {part!r:.60}")
     return template

@@ -83,7 +83,9 @@ class Encoding:
     def overflowing(self) -> Sequence["Encoding"]:
         """The windows that truncation cut off. Each is made when it is first read."""
         frame = self._frame
-        return [] if any(frame.numbers) or not overflow_count(frame.cuts) else _Overflow(frame)
+        return (
+            [] if any(frame.numbers) or not overflow_count(frame.cuts, frame.template) else _Overflow(frame)
+        )
 
     @property
     def n_sequences(self) -> int:
@@ -168,7 +170,7 @@ class _Overflow(Sequence[Encoding]):
         self._made: dict[int, Encoding] = {}
 
     def __len__(self) -> int:
-        return overflow_count(self._first.cuts)
+        return overflow_count(self._first.cuts, self._first.template)
 
     @overload
     def __getitem__(self, index: int) -> Encoding: ...
@@ -179,7 +181,9 @@ class _Overflow(Sequence[Encoding]):
             return [self[i] for i in range(len(self))[index]]
         position = range(len(self))[index]
         if position not in self._made:
-            frame = self._first._replace(numbers=overflow_numbers(self._first.cuts, position))
+            frame = self._first._replace(
+                numbers=overflow_numbers(self._first.cuts, position, self._first.template)
+            )
             self._made[position] = framed(frame, [source.trace.ids for source in frame.sources])
         return self._made[position]
 

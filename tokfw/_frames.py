@@ -119,8 +119,15 @@ def _trimmed(
     trimmed = []
     for token, (start, end) in zip(tokens, offsets, strict=True):
         span = processor.trim(token, start, end, not trimmed or start == 0)
-        if span != (start, end) and not (len(span) == 2 and start <= span[0] <= span[1] <= end):
+        if span != (start, end) and not _is_within(span, start, end):
             name = type(processor).__name__
             raise PluginError(f"{name}.trim returned {span!r:.60}, out of the bounds ({start}, {end})")
         trimmed.append(span)
     return trimmed
+
+
+def _is_within(span: object, start: int, end: int) -> bool:
+    match span:
+        case (int(first), int(last)):
+            return start <= first <= last <= end
+    return False

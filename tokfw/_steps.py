@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tokfw._aligned import Aligned
 from tokfw._components import Component, Edit, Normalizer, Place, PreTokenizer
 from tokfw._contract import checked_edits, checked_spans
+from tokfw._errors import PluginError
 from tokfw.sequences import members
 from tokfw.text import to_alphabet
 
@@ -39,7 +40,15 @@ class Step(NamedTuple):
 
 def steps_of(slot: Normalizer | PreTokenizer | None) -> list[Step]:
     components: Iterable[Normalizer | PreTokenizer] = members(slot)  # type: ignore[assignment]
-    return [Step(component, {place: component.at(place) for place in Place}) for component in components]
+    return [Step(component, {place: _at(component, place) for place in Place}) for component in components]
+
+
+def _at(component: Normalizer | PreTokenizer, place: Place) -> Normalizer | PreTokenizer | None:
+    variant = component.at(place)
+    if variant is not None and not (isinstance(variant, Component) and variant.kind == component.kind):
+        name = type(component).__name__
+        raise PluginError(f"{name}.at returned {variant!r:.60}, which is neither a {component.kind} nor None")
+    return variant
 
 
 def edits_of(component: Normalizer | PreTokenizer, text: str) -> Iterator[Edit]:
@@ -69,4 +78,4 @@ def in_alphabet(piece: Aligned) -> Aligned:
     if len(spelt) > len(piece.text):
         wide = ((i, len(c.encode())) for i, c in enumerate(piece.text) if c > "\x7f")
         piece = piece.edited(Edit(i, i + 1, "." * size) for i, size in wide)
-    return Aligned(spelt, piece.starts, piece.ends)
+    return piece._replace(text=spelt)

@@ -29,6 +29,12 @@ class Vocabulary:
             id_: normalize(token.content) if token.normalized else token.content
             for id_, token in self.added.items()
         }
+        for id_, spelling in self.added_spellings.items():
+            if not spelling:
+                warn(
+                    f"the normalizer leaves nothing of the added token {self.added[id_].content!r:.60}, "
+                    "so it never matches. Give it normalized=False."
+                )
         self.special = {token.content for token in self.added.values() if token.special}
         self.raw, self.normalized = self._matcher(normalized=False), self._matcher(normalized=True)
         self.size = len(self.model_tokens) + sum(id_ not in self.model_tokens for id_ in self.added)

@@ -27,6 +27,8 @@ class Precompiled(Normalizer):
     a long one character by character. SentencePiece itself takes the longest match.
     """
 
+    keeps_start = True
+
     precompiled_charsmap: str = attrs.field(converter=_as_base64, repr=False)
 
     def __attrs_post_init__(self) -> None:

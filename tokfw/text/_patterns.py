@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from tokfw._errors import LoadError
+from tokfw._contract import checked_spans
+from tokfw._errors import LoadError, PluginError
+from tokfw._kernels import kernel_of
 from tokfw._registry import registry
 
 
@@ -36,6 +38,26 @@ class LiteralScanner(Scanner):
             yield start, start + length
             start = text.find(self.literal, start + (length or 1))
 
+    def kernel(self) -> object | None:
+        from tokfw.kernel.splitting import Literal
+
+        return Literal(self.literal) if self.literal else None
+
+
+class _Checked(Scanner):
+    """A plugin's scanner, whose faults are named and go no further."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        if not isinstance(scanner, Scanner):
+            raise PluginError(f"a tokfw_scanner hook returned {scanner!r:.60}, which is not a Scanner")
+        self.scanner = scanner
+
+    def scan(self, text: str) -> Iterator[tuple[int, int]]:
+        return checked_spans(self.scanner, self.scanner.scan(text), text, keep_empty=True)
+
+    def kernel(self) -> object | None:
+        return kernel_of(self.scanner)
+
 
 def as_pattern(value: str | Mapping[str, str]) -> dict[str, str]:
     """A pattern as files hold it: `{"String": literal}` or `{"Regex": oniguruma}`. A str is a literal."""
@@ -58,7 +80,7 @@ def compile_pattern(pattern: Mapping[str, str]) -> Scanner:
         return LiteralScanner(source)
     claimed: Scanner | None = registry().hook.tokfw_scanner(pattern=source)
     if claimed is not None:
-        return claimed
+        return _Checked(claimed)
     if not any(character in r"\.^$|?*+()[]{}" for character in source):
         return LiteralScanner(source)
     from tokfw.text._engine import regex_scanner
