@@ -1,5 +1,6 @@
 """Real tokenizers through the JSON formats, against tokenizers."""
 
+import json
 import shutil
 
 import pytest
@@ -43,3 +44,29 @@ def test_vocabulary_files_give_the_ids_of_the_tokenizer_json(name, tmp_path):
     theirs.model.save(str(tmp_path))
     shutil.copy(real.hub_file(real.HUB[name], "config.json"), tmp_path)
     assert_same_ids(tokfw.load(tmp_path), theirs)
+
+
+def sentencepiece_folder(folder, model, **config):
+    shutil.copy(model, folder)
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    return folder
+
+
+def test_t5s_folder_without_its_tokenizer_json_has_the_sentinels_and_the_end(tmp_path):
+    model = real.hub_file(real.HUB["t5"], "spiece.model")
+    tok = tokfw.load(sentencepiece_folder(tmp_path, model, tokenizer_class="T5Tokenizer"))
+    for text in ("The cat", "The <extra_id_0> sat<extra_id_99>"):
+        assert tok.encode(text).ids == real.theirs("t5").encode(text).ids
+
+
+@pytest.mark.parametrize(("config", "ids"), [({}, [1, 15359]), ({"add_bos_token": False}, [15359])])
+def test_llamas_class_starts_a_text_unless_its_config_says_not_to(tmp_path, config, ids):
+    model = real.data_file("vocab/mistral-v1/tokenizer.model")
+    tok = tokfw.load(sentencepiece_folder(tmp_path, model, tokenizer_class="LlamaTokenizer", **config))
+    assert tok.encode("Hi").ids == ids
+
+
+def test_class_that_may_renumber_a_sentencepiece_model_is_reported(tmp_path):
+    model = real.hub_file(real.HUB["t5"], "spiece.model")
+    with pytest.warns(tokfw.TokfwWarning, match="XLMRobertaTokenizer may renumber"):
+        tokfw.load(sentencepiece_folder(tmp_path, model, tokenizer_class="XLMRobertaTokenizer"))

@@ -71,9 +71,14 @@ def fit(values: Collection[Any], hint: Any) -> bool:
             return False
         if _is_row(origin, args):
             same_length = set(map(len, values)) <= {len(args)}
-            return same_length and all(fit([*map(itemgetter(i), values)], a) for i, a in enumerate(args))
+            return same_length and all(_column_fits(values, i, arg) for i, arg in enumerate(args))
         return not args or fit([*chain.from_iterable(values)], args[0])
     return True
+
+
+def _column_fits(rows: Collection[Any], index: int, hint: Any) -> bool:
+    column = map(itemgetter(index), rows)
+    return set(map(type, column)) <= _SCALARS[hint][0] if hint in _SCALARS else fit([*column], hint)
 
 
 def _is_row(origin: Any, args: tuple[Any, ...]) -> bool:

@@ -71,7 +71,8 @@ class Registry:
             offered = [h for h in self.hook.tokfw_components.get_hookimpls() if h.plugin is plugin.module]
             classes = [_checked(cls) for hook in offered for cls in hook.function() or ()]  # type: ignore[attr-defined]
         except BaseException:
-            self._manager.unregister(plugin.module)
+            if self._manager.is_registered(plugin.module):
+                self._manager.unregister(plugin.module)
             raise
         for cls in classes:
             self._claim(cls, plugin)

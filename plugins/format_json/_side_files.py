@@ -1,5 +1,6 @@
 """What a model folder says beside its tokenizer: added tokens, roles and chat templates."""
 
+import re
 from typing import Any
 
 from tokfw import LoadError, files
@@ -18,6 +19,7 @@ from tokfw_plugins.format_json._specs import (
 )
 
 CONFIG = "tokenizer_config.json"
+_MAX_SENTINELS = 1 << 16
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
@@ -72,6 +74,8 @@ def amend(spec: Json, folder: files.Folder) -> None:
     config = read_config(folder)
     # A tokenizer.json has the last word on all that it can say. The other formats say less.
     complete = str(spec.get("format")).startswith("tokenizer.json")
+    if str(spec.get("format")).startswith("SentencePiece"):
+        config = _with_class_defaults(config, spec)
     _add_listed_tokens(spec, config, complete)
     ids = token_ids(spec)
     _set_roles(spec, config, folder, ids)
@@ -81,6 +85,32 @@ def amend(spec: Json, folder: files.Folder) -> None:
     if (templates := _template_files(folder) or _config_templates(config)) is not None:
         spec["chat_template"] = templates
     spec["strip_segment_space"] = flag(config, "strip_segment_space", spec.get("strip_segment_space", False))
+
+
+def class_family(name: object) -> str:
+    """The name of a tokenizer class of transformers, shortened: GPT2TokenizerFast gives gpt2."""
+    return re.sub("tokenizer(fast)?$", "", str(name).lower())
+
+
+def _with_class_defaults(config: Json, spec: Json) -> Json:
+    """Adds what the class of transformers that the config names does to a SentencePiece model."""
+    name = config.get("tokenizer_class")
+    family = class_family(name)
+    if family in ("llama", "codellama", "gemma"):
+        return {"add_bos_token": True} | config
+    if family in ("t5", "mt5"):
+        count, size = config.get("extra_ids", 100), len(model_ids(spec["model"]))
+        if type(count) is not int or not 0 <= count <= _MAX_SENTINELS:
+            raise LoadError(f"extra_ids in {CONFIG} must be from 0 to {_MAX_SENTINELS}, not {count!r:.60}")
+        sentinels = {str(size + i): special_token(f"<extra_id_{count - 1 - i}>") for i in range(count)}
+        listed = as_object(config["added_tokens_decoder"] or {}, "added_tokens_decoder")
+        return {"add_eos_token": True} | config | {"added_tokens_decoder": sentinels | listed}
+    if name and family != "pretrained":
+        warn(
+            f"the ids are sentencepiece's own, but the class {name!s:.60} may renumber them or add tokens. "
+            "Load a tokenizer.json of this model to get those of transformers."
+        )
+    return config
 
 
 def listed_tokens(config: Json) -> list[Json]:

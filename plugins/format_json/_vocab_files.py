@@ -12,6 +12,7 @@ from tokfw.text import WHITE_SPACE
 from tokfw_plugins.format_json._read_v1 import without_version_lines
 from tokfw_plugins.format_json._side_files import (
     add_special_tokens,
+    class_family,
     flag,
     listed_tokens,
     named_token,
@@ -59,7 +60,7 @@ def read_text_file(path: Path, head: bytes, folder: files.Folder) -> Json | None
     """The tokenizer of a merges.txt or a vocab.txt, if this is one."""
     if head.startswith(b"#version") or "merges.txt" in path.name:
         partner = _partner(path, folder, [pair[::-1] for pair in _PAIRS])
-        return _read_bpe(as_object(files.read_json(partner), partner.name), path, folder)
+        return _read_bpe(_read_vocab(partner), path, folder)
     if "vocab.txt" in path.name or re.search(rb"(?m)^\[(PAD|UNK)\]\r?$", head):
         return _read_wordpiece(path, folder)
     return None
@@ -69,11 +70,20 @@ def read_vocab_json(path: Path, vocab: Json, folder: files.Folder) -> Json:
     return _read_bpe(vocab, _partner(path, folder, list(_PAIRS)), folder)
 
 
+def _read_vocab(path: Path) -> Json:
+    vocab = as_object(files.read_json(path), path.name)
+    for token, id_ in vocab.items():
+        if type(id_) is not int:
+            raise LoadError(f"{path.name} must give each token an id, but {token!r:.60} has {id_!r:.60}")
+    return vocab
+
+
 def _partner(path: Path, folder: files.Folder, pairs: list[tuple[str, ...]]) -> Path:
     """The other file of a BPE vocabulary: "gpt2-merges.txt" for "gpt2-vocab.json"."""
     names = [path.name.replace(own, other) for own, other in pairs if own in path.name] or [pairs[0][1]]
     partner = folder.find(names[0])
     if partner is None:
+        _family(read_config(folder), folder, _BPE_FAMILIES)  # other classes have a vocab.json and no merges
         raise LoadError(f"this is half of a BPE vocabulary. Put its {names[0]} in the same folder.")
     return partner
 
@@ -82,7 +92,7 @@ def _family(config: Json, folder: files.Folder, families: dict[str, str]) -> str
     default = next(iter(families))
     name = config.get("tokenizer_class")
     if name:
-        family = families.get(re.sub("tokenizer(fast)?$", "", str(name).lower()))
+        family = families.get(class_family(name))
         if family is None:
             raise LoadError(f"the class {name!s:.60} has rules that are not in these files. {_USE_JSON}")
         return family

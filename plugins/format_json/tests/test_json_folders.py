@@ -124,6 +124,11 @@ def test_config_picks_the_pipeline_of_a_vocab_json(folder):
         tokfw.load(folder({"tokenizer_config.json": {"tokenizer_class": "CLIPTokenizer"}}))
 
 
+def test_id_in_a_vocab_json_must_be_a_number(folder):
+    with pytest.raises(LoadError, match=r"vocab\.json must give each token an id, but '<s>' has \[\]"):
+        tokfw.load(folder({"vocab.json": VOCAB | {"<s>": []}, "merges.txt": MERGES}))
+
+
 def test_vocab_json_asks_for_its_merges(folder):
     with pytest.raises(LoadError, match=r"merges\.txt"):
         tokfw.load(folder({"vocab.json": VOCAB}))
