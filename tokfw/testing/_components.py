@@ -1,6 +1,7 @@
 """The laws that components of all kinds share."""
 
 import pickle
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -17,6 +18,7 @@ from tokfw.testing._kinds import answer, laws_of
 from tokfw.testing._tokenizers import (
     IDS,
     KERNEL,
+    NO_EXCEPTION,
     PICKLE,
     SPEC,
     TWICE,
@@ -31,15 +33,21 @@ def check(component: Component, trial: Trial) -> None:
     __tracebackhide__ = True
     with trial.law("a component is a frozen attrs class"):
         require(_is_frozen(component), "decorate the class with @attrs.frozen")
-    copies = _copies(component, trial)
+    with trial.law(SPEC):
+        read = _from_spec(component)
     with trial.law(KERNEL):
         for member in members(component):
             _warn_if_not_built(member)
     inputs, hosted_laws = _inputs_and_hosted_laws(component, trial)
     is_random = isinstance(component, Model) and not component.cacheable
-    repeatable = {} if is_random else {**_same_answers(component, copies), **hosted_laws}
-    trial.enforce({**laws_of(component), **repeatable}, inputs)
-    _copies(component, trial)  # once more, now that it holds whatever it keeps between calls
+    laws = laws_of(component)
+    repeatable = {TWICE: _alike(component, component), SPEC: _alike(read, component), **hosted_laws}
+    trial.enforce(laws if is_random else {**laws, **repeatable}, inputs)
+    with trial.law(PICKLE):  # last, when it holds whatever it keeps between calls
+        unpickled = pickle.loads(pickle.dumps(component))
+        _compare_fields(unpickled, component)
+    if not is_random:
+        trial.enforce({NO_EXCEPTION: laws[NO_EXCEPTION], PICKLE: _alike(unpickled, component)}, inputs)
 
 
 def _is_frozen(component: Any) -> bool:
@@ -54,19 +62,14 @@ def _is_frozen(component: Any) -> bool:
     return True
 
 
-def _copies(component: Component, trial: Trial) -> dict[str, Component]:
-    __tracebackhide__ = True
-    with trial.law(SPEC):
-        name = component.type_name
-        require(not registry().shadows(type(component)), f'the type "{name}" loads another class. Rename it.')
-        spec = through_json(write(component, component.kind))
-        del spec["type"]
-        read = read_fields(type(component), spec, component.kind)
-        _compare_fields(read, component)
-    with trial.law(PICKLE):
-        unpickled = pickle.loads(pickle.dumps(component))
-        _compare_fields(unpickled, component)
-    return {SPEC: read, PICKLE: unpickled}
+def _from_spec(component: Component) -> Component:
+    name = component.type_name
+    require(not registry().shadows(type(component)), f'the type "{name}" loads another class. Rename it.')
+    spec = through_json(write(component, component.kind))
+    del spec["type"]
+    copy: Component = read_fields(type(component), spec, component.kind)
+    _compare_fields(copy, component)
+    return copy
 
 
 def _compare_fields(copy: Any, original: Any) -> None:
@@ -97,7 +100,8 @@ def _inputs_and_hosted_laws(component: Component, trial: Trial) -> tuple[Inputs,
         return _samples.texts(trial.texts, own), kernel_laws(host)
     own = _samples.strings_in(write(component, component.kind))
     if isinstance(component, Decoder):
-        marked = [token for mark in own for token in (mark, mark + "a", "a" + mark)]
+        # A suffix in front of a token would be in no vocabulary, and no decoder of suffixes can stream it.
+        marked = [token for mark in own for token in (mark, "a" + mark)]
         tokens = list(dict.fromkeys([*_samples.TOKENS, *marked, *trial.texts]))
         return _samples.token_lists(tokens), decoding_laws(host_of(component, tokens))
     with trial.law("a tokenizer can be built with it"):
@@ -105,9 +109,6 @@ def _inputs_and_hosted_laws(component: Component, trial: Trial) -> tuple[Inputs,
     return _samples.texts(trial.texts, [*own, ADDED]), laws
 
 
-def _same_answers(component: Component, copies: dict[str, Component]) -> Laws:
-    def alike(other: Component, names: tuple[str, str]) -> Any:
-        return lambda value: same(names[0], answer(other, value), names[1], answer(component, value))
-
-    laws = {law: alike(copy, ("the copy", "the original")) for law, copy in copies.items()}
-    return {TWICE: alike(component, ("first", "then")), **laws}
+def _alike(other: Component, original: Component) -> Callable[[Any], None]:
+    first, second = ("first", "then") if other is original else ("the copy", "the original")
+    return lambda value: same(first, answer(other, value), second, answer(original, value))
