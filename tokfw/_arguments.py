@@ -9,7 +9,7 @@ from tokfw._contract import is_text
 from tokfw._errors import InputError
 from tokfw._fields import fit
 from tokfw._inputs import as_list, as_text
-from tokfw._options import Padding
+from tokfw._options import Options, Padding
 from tokfw._vocabulary import Vocabulary
 
 _T = TypeVar("_T")
@@ -23,7 +23,8 @@ def as_model(value: object) -> Model:
 
 def as_slot(value: Any, sequence: Any) -> Any:
     """What is in a slot. A list becomes a sequence."""
-    value = sequence(value) if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return sequence([as_slot(member, sequence) for member in value if member is not None])
     if (value is not None and getattr(value, "kind", None) != sequence.kind) or isinstance(value, type):
         raise InputError(f"{sequence.kind} must be a {sequence.kind} or a list of them, not {value!r:.60}")
     return value
@@ -63,6 +64,13 @@ def as_option(value: object, kind: type[_T], stored: _T | None = None) -> _T | N
         name = kind.__name__
         raise InputError(f"{name.lower()} must be a tokfw.{name} or None, not {value!r:.60}")
     return value
+
+
+def check_names(options: Options) -> None:
+    """Raises what Python would for a misspelt keyword."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}. The options are: {known}.")
 
 
 def as_second(text: _T | None) -> _T:

@@ -206,8 +206,10 @@ class Tokenizer:
 
     @property
     def pad_token_id(self) -> int | None:
-        stored = self.padding and self.padding.pad_token
-        return self._role_id(stored if self.pad_token is None else self.pad_token)
+        """The id of `pad_token`, or else the one that the stored padding fills with."""
+        if self.pad_token is not None or self.padding is None:
+            return self._role_id(self.pad_token)
+        return self._role_id(self.padding.pad_token) if self.padding.pad_id is None else self.padding.pad_id
 
     @property
     def unk_token_id(self) -> int | None:
@@ -257,26 +259,24 @@ class Tokenizer:
         self, text: Input, pair: Input | None = None, **options: Unpack[Options]
     ) -> Encoding:
         """As `encode`, with offsets in the bytes of the text's UTF-8."""
-        return self._encoder(Unit.BYTES, **options).encode(text, pair)
+        return self._encoder_with(options, Unit.BYTES).encode(text, pair)
 
     def encode_pair(self, a: Input, b: Input, **options: Unpack[Options]) -> Encoding:
         return self.encode(a, as_second(b), **options)
 
     def encode_pretokenized(self, words: Sequence[str], **options: Unpack[Options]) -> Encoding:
         """The tokens of words that are never split further. Offsets count in the words joined by spaces."""
-        return self._encoder(_CHARACTERS, form=Form.WHOLE_WORDS, **options).encode(words)
+        return self._encoder_with(options, _CHARACTERS, Form.WHOLE_WORDS).encode(words)
 
     def encode_pretokenized_pair(
         self, words_a: Sequence[str], words_b: Sequence[str], **options: Unpack[Options]
     ) -> Encoding:
-        return self._encoder(_CHARACTERS, form=Form.WHOLE_WORDS, **options).encode(
-            words_a, as_second(words_b)
-        )
+        return self._encoder_with(options, _CHARACTERS, Form.WHOLE_WORDS).encode(words_a, as_second(words_b))
 
     def encode_pretokenized_with_byte_offsets(
         self, words: Sequence[str], pair: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Encoding:
-        return self._encoder(Unit.BYTES, form=Form.WHOLE_WORDS, **options).encode(words, pair)
+        return self._encoder_with(options, Unit.BYTES, Form.WHOLE_WORDS).encode(words, pair)
 
     def encode_after(self, previous_id: SupportsIndex, text: str, **options: Unpack[Options]) -> Encoding:
         """Text that continues a sequence. It gets no template, and after an ordinary token no word mark.
@@ -289,7 +289,7 @@ class Tokenizer:
         if options.setdefault("add_special_tokens", False) or options.get("is_pretokenized"):
             raise InputError("encode_after takes one plain text, and adds no special tokens")
         form = Form.AFTER_ADDED if previous in self._vocabulary.added else Form.CONTINUED_TEXT
-        return self._encoder(_CHARACTERS, form=form, **_UNSHAPED | options).encode(text)
+        return self._encoder_with(_UNSHAPED | options, _CHARACTERS, form).encode(text)
 
     def encode_batch(
         self,
@@ -299,7 +299,7 @@ class Tokenizer:
         **options: Unpack[Options],
     ) -> list[Encoding]:
         """An encoding for each text or pair. `threads` defaults to TOKFW_THREADS, or to all cores."""
-        return self._encoder(_CHARACTERS, **options).encode_batch(texts_or_pairs, threads)
+        return self._encoder_with(options, _CHARACTERS).encode_batch(texts_or_pairs, threads)
 
     def encode_batch_fast(
         self,
@@ -308,12 +308,12 @@ class Tokenizer:
         threads: int | None = None,
         **options: Unpack[Options],
     ) -> list[Encoding]:
-        return self._encoder(_NOTHING, **options).encode_batch(texts_or_pairs, threads)
+        return self._encoder_with(options, _NOTHING).encode_batch(texts_or_pairs, threads)
 
     def encode_pair_batch(
         self, pairs: Iterable[Sequence[Input]], *, threads: int | None = None, **options: Unpack[Options]
     ) -> list[Encoding]:
-        return self._encoder(_CHARACTERS, **options).encode_batch(pairs, threads, only_pairs=True)
+        return self._encoder_with(options, _CHARACTERS).encode_batch(pairs, threads, only_pairs=True)
 
     def encode_batch_flat(
         self, texts: Iterable[str], *, threads: int | None = None, **options: Unpack[Options]
@@ -322,7 +322,7 @@ class Tokenizer:
 
         The tokenizer's own truncation and padding do not apply.
         """
-        return self._encoder(_NOTHING, **_UNSHAPED | options).encode_flat(texts, threads)
+        return self._encoder_with(_UNSHAPED | options, _NOTHING).encode_flat(texts, threads)
 
     def encode_arrays(
         self,
@@ -334,11 +334,18 @@ class Tokenizer:
         """Padded int64 NumPy arrays: input_ids, attention_mask and token_type_ids."""
         if options.get("padding", ...) is ...:
             options["padding"] = self.padding or Padding()
-        return as_arrays(self._encoder(_NOTHING, **options).encode_batch(texts_or_pairs, threads))
+        return as_arrays(self._encoder_with(options, _NOTHING).encode_batch(texts_or_pairs, threads))
 
     def count(self, text: Input, pair: Input | None = None, **options: Unpack[Options]) -> int:
         """The number of ids that `encode` gives, without the tokenizer's own truncation and padding."""
-        return len(self._encoder(_NOTHING, **_UNSHAPED | options).encode(text, pair))
+        return len(self._encoder_with(_UNSHAPED | options, _NOTHING).encode(text, pair))
+
+    def _encoder_with(self, options: Options, unit: Unit, form: Form | None = None) -> Encoder:
+        try:
+            return self._encoder(unit, **options, form=form)
+        except TypeError:
+            _arguments.check_names(options)
+            raise
 
     def _encoder(
         self,

@@ -1,5 +1,6 @@
 """Words that the caller has cut already, and that no pre-tokenizer may cut further."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,8 +28,8 @@ def trace_whole_words(pipeline: Pipeline, words: Sequence[str], split_special: b
         for plain, segment in _segments(pipeline, text, split_special, at):
             for word in segment:
                 for i, token in enumerate(pipeline.tokens_of(word), len(trace.ids)):
-                    spans = zip(*word.piece.cut(token.start, token.end)[1:], strict=True)
-                    marks[i] = sum(start == end for start, end in spans)
+                    covered = word.piece.cut(token.start, token.end)
+                    marks[i] = sum(map(operator.eq, covered.starts, covered.ends))
                 pipeline.record(trace, word, word_id)
             parts.append(plain)
             at += len(plain)
