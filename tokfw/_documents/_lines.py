@@ -20,7 +20,7 @@ _BUFFER = 1 << 16
 
 # A lone surrogate in the place of bad bytes spoils their own line and no other.
 _SPOIL = "tokfw-spoil"
-codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))
 
 
 def _can_seek(file: InputFile) -> bool:

@@ -1,0 +1,131 @@
+"""The output folder: its names, its lock, and files that appear whole or not at all."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from tokfw._errors import InputError, warn
+from tokfw.corpus._manifest import Shard
+from tokfw.corpus._plan import SHARD_FILE
+
+
+class Draft:
+    """A file that is being written. It gets a name of its own, since a retried task may have a twin."""
+
+    def __init__(self, place: Path) -> None:
+        self._path = place / f"{os.urandom(8).hex()}.partial"
+        self._file = self._path.open("xb")
+        self.digest = hashlib.sha256()
+
+    def write(self, data: bytes | bytearray) -> None:
+        self.digest.update(data)
+        self._file.write(data)
+
+    def sync(self) -> None:
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def publish(self, path: Path) -> None:
+        self._file.close()
+        os.replace(self._path, path)
+
+    def __enter__(self) -> "Draft":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(OSError):  # closing writes, which a full disk refuses again
+            self._file.close()
+        self._path.unlink(missing_ok=True)
+
+
+class Folder:
+    """`progress` holds what an unfinished run needs to go on. `manifest` appears when it has finished."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest, self.skipped = path / "manifest.json", path / "skipped.jsonl"
+        self.progress, self._lock = path / ".progress", path / ".lock"
+        self.begun = self.progress / "run.json"
+
+    def owns(self, path: Path) -> bool:
+        """Whether a run writes this file, which makes it no input."""
+        named = path.name in (self.manifest.name, self.skipped.name) or SHARD_FILE.fullmatch(path.name)
+        return bool(named) and path.parent.resolve() == self.path.resolve()
+
+    def outputs(self) -> list[Path]:
+        """All that a run could overwrite, or that a trainer would take for a shard."""
+        paths = self.path.iterdir()
+        return sorted(path for path in paths if path.suffix in (".bin", ".idx") or self.owns(path))
+
+    def files_of(self, shard: str) -> tuple[Path, Path]:
+        return self.path / f"{shard}.bin", self.path / f"{shard}.idx"
+
+    def is_intact(self, shard: Shard) -> bool:
+        try:
+            return tuple(map(_sha256, self.files_of(shard.name))) == (shard.bin_sha256, shard.idx_sha256)
+        except FileNotFoundError:
+            return False
+
+    def draft(self) -> Draft:
+        return Draft(self.progress)
+
+    def write(self, path: Path, content: bytes) -> None:
+        with self.draft() as draft:
+            draft.write(content)
+            draft.sync()
+            draft.publish(path)
+
+    def sync(self) -> None:
+        """Makes the names in the folder last through a power cut, where the file system can."""
+        with contextlib.suppress(OSError):
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def clear_drafts(self) -> None:
+        for path in self.progress.glob("*.partial"):
+            path.unlink(missing_ok=True)
+
+    def clear_progress(self) -> None:
+        shutil.rmtree(self.progress, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other runs out. The system takes the lock back from a run that is killed."""
+        with self._lock.open("ab") as file:
+            if not _take(file.fileno(), self._lock):
+                raise InputError(f"another run is writing to {self.path}. Wait for it, or stop it.")
+            try:
+                yield
+            finally:
+                with contextlib.suppress(OSError):
+                    self._lock.unlink()
+
+
+def _take(descriptor: int, path: Path) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.path.samestat(os.fstat(descriptor), path.stat())  # its last holder may have removed it
+    except (BlockingIOError, PermissionError, FileNotFoundError):
+        return False
+    except OSError as error:  # Lustre and NFS can be mounted without locks
+        warn(f"cannot lock {path.parent} ({error.strerror}). Take care that no other run writes there.")
+        return True
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,63 @@
+"""Takes the inputs' checksums before a run, so that a later one can tell whether they have changed."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tokfw._documents import InputFile
+from tokfw._errors import InputError
+
+# A checksum for each span lets workers share a large file. CRC-32 is to catch accidents, at a disk's speed.
+_SPAN = 64 << 20
+_MOST_SPANS = 1000
+
+
+class Spans(NamedTuple):
+    """Files, and where a span starts in each."""
+
+    starts: list[tuple[InputFile, int]]
+    stored: int
+
+
+def span_starts(file: InputFile) -> range:
+    return range(0, file.size, _SPAN)
+
+
+def spans(files: list[InputFile]) -> Iterator[Spans]:
+    starts, size = [], 0
+    for file in files:
+        for start in span_starts(file):
+            starts.append((file, start))
+            size += min(_SPAN, file.size - start)
+            if size >= _SPAN or len(starts) == _MOST_SPANS:
+                yield Spans(starts, size)
+                starts, size = [], 0
+    if starts:
+        yield Spans(starts, size)
+
+
+def checksums(spans: Spans, advance: Callable[[int], None]) -> list[str]:
+    found = []
+    for file, start in spans.starts:
+        crc, left = 0, _SPAN
+        check_unchanged(file)
+        try:
+            with open(file.path, "rb", buffering=0) as stored:
+                stored.seek(start)
+                while chunk := stored.read(min(left, 1 << 20)):
+                    crc, left = zlib.crc32(chunk, crc), left - len(chunk)
+        except OSError as error:
+            raise InputError(f"cannot read {file.path}: {error.strerror}") from error
+        advance(_SPAN - left)
+        found.append(f"{crc:08x}")
+    return found
+
+
+def check_unchanged(file: InputFile) -> None:
+    try:
+        status = os.stat(file.path)
+    except OSError as error:
+        raise InputError(f"cannot read {file.path}: {error.strerror}") from error
+    if (status.st_size, status.st_mtime_ns) != (file.size, file.modified):
+        raise InputError(f"the input {file.path} changed during the run")
