@@ -16,8 +16,10 @@ _UNFINISHED = re.compile(
 _MOST_UNFINISHED = 3
 _REPLACEMENT = "\ufffd"
 
-# A window that outgrows its room keeps its first and its last tokens.
-_HEAD, _TAIL, _ROOM = 4, 8, 23
+# A window that has grown long keeps its first and its last tokens.
+_HEAD, _TAIL = 4, 8
+# It drops a multiple of this, which leaves whole characters in a run of 2, 3 or 4 bytes each.
+_DROP = 12
 # Until there is text, a decoder may be counting what it takes off the start.
 _ROOM_BEFORE_TEXT = 256
 
@@ -104,7 +106,7 @@ class Window:
         self._chain, self._tokens = chain, list(context)
         self._text = chain.settled(context)
         self._all_tokens, self._all_text = list(context), [self._text]
-        self._room, self._waits, self._unchecked = _ROOM, 0, False
+        self._head, self._waits, self._unchecked = _HEAD, 0, False
         self._shorten()
 
     def is_empty(self) -> bool:
@@ -136,14 +138,15 @@ class Window:
 
     def _shorten(self) -> None:
         tokens = self._tokens
-        if len(tokens) <= self._room or (not self._text and len(tokens) <= _ROOM_BEFORE_TEXT):
+        spare = len(tokens) - self._head - _TAIL
+        if spare < _DROP or (not self._text and len(tokens) <= _ROOM_BEFORE_TEXT):
             return
-        short = tokens[:_HEAD] + tokens[-_TAIL:]
+        short = tokens[: self._head] + tokens[self._head + spare - spare % _DROP :]
         text = self._chain.settled(short)
         if self._latest(short, text) == self._latest(tokens, self._text):
-            self._tokens, self._text, self._room = short, text, _ROOM
-        else:  # the decoder looks further back, so it keeps its tokens, and steps get slower
-            self._room = len(tokens) + len(tokens) // 4
+            self._tokens, self._text = short, text
+        else:  # the decoder looks further back, so it keeps more tokens, and steps get slower
+            self._head += _DROP
 
     def _latest(self, tokens: list[str], text: str) -> str:
         """What the last tokens have added to the text."""
