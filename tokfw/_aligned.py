@@ -14,7 +14,7 @@ class Aligned(NamedTuple):
     text: str
     starts: Sequence[int]
     ends: Sequence[int]
-    base: int = 0
+    base: int
     """Where in the original the piece began when it was cut out. What is inserted in front stands there."""
 
     @classmethod

@@ -77,16 +77,14 @@ def _order(template: Sequence[Special | Slot]) -> list[int]:
     return list(dict.fromkeys(part.sequence for part in template if isinstance(part, Slot)))
 
 
-def overflow_count(cuts: Sequence[Cut], template: Sequence[Special | Slot] = (Slot(0), Slot(1))) -> int:
-    return math.prod(cuts[sequence].windows for sequence in _order(template)[: len(cuts)]) - 1
+def overflow_count(cuts: Sequence[Cut], template: Sequence[Special | Slot]) -> int:
+    return math.prod(cuts[sequence].windows for sequence in _order(template)) - 1
 
 
-def overflow_numbers(
-    cuts: Sequence[Cut], position: int, template: Sequence[Special | Slot] = (Slot(0), Slot(1))
-) -> list[int]:
+def overflow_numbers(cuts: Sequence[Cut], position: int, template: Sequence[Special | Slot]) -> list[int]:
     """Which window of each sequence stands in an overflow window, in the order of tokenizers."""
     numbers = [0] * len(cuts)
-    outer, *inner = _order(template)[: len(cuts)]
+    outer, *inner = _order(template)
     first, second = divmod(position, cuts[inner[0]].windows if inner else 1)
     if first + 1 < cuts[outer].windows:
         numbers[outer] = first + 1
