@@ -1,14 +1,13 @@
 """Decoding id by id."""
 
 from collections import deque
-from os.path import commonprefix
 from typing import Any, SupportsIndex
 
 from tokfw._components import offers
 from tokfw._decoding import Decoding
 from tokfw._errors import InputError
 from tokfw._inputs import as_id
-from tokfw._stream_window import Chain, Window
+from tokfw._stream_window import Chain, Window, shared_length
 
 # A character has up to four bytes, so no more tokens than this bear on what the next byte means.
 _CONTEXT = 4
@@ -58,10 +57,10 @@ class DecodeStream:
         """What is held back: U+FFFD for an unfinished character. Call it after the last id."""
         self._segment.check()
         shown, self._shown = self._shown, self._segment.held()
-        return self._shown[len(commonprefix([shown, self._shown])) :]
+        return self._shown[shared_length(shown, self._shown) :]
 
     def _without_shown(self, text: str) -> str:
-        same = len(commonprefix([self._shown, text]))
+        same = shared_length(self._shown, text)
         self._shown = self._shown[same:] if same == len(text) else ""
         return text[same:]
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Reversible
-from os.path import commonprefix
 
 from tokfw._components import Decoder, offers
 from tokfw._decoding import Decoding
@@ -95,6 +94,13 @@ class Chain:
         return _without_replacements(self.text(tokens), 1 if only_one else len(start))
 
 
+def shared_length(a: str, b: str) -> int:
+    """The length of the start that two texts have in common."""
+    if b.startswith(a):
+        return len(a)
+    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(b))
+
+
 def _without_replacements(text: str, most: int) -> str:
     return text[:-most] + text[-most:].rstrip(_REPLACEMENT)
 
@@ -151,7 +157,7 @@ class Window:
     def _latest(self, tokens: list[str], text: str) -> str:
         """What the last tokens have added to the text."""
         earlier = self._chain.settled(tokens[: -_TAIL // 2])
-        return text[len(earlier if text.startswith(earlier) else commonprefix([earlier, text])) :]
+        return text[shared_length(earlier, text) :]
 
     def held(self, last: list[str]) -> str:
         """The text that is yet to be given out, if these were the last tokens."""
@@ -169,7 +175,7 @@ class Window:
             self._unchecked = False
 
     def _rewrote(self, given: str, text: str) -> PluginError:
-        start = max(len(commonprefix([given, text])) - 10, 0)
+        start = max(shared_length(given, text) - 10, 0)
         return PluginError(
             f"the decoder {self._chain.name} changed text that the stream has given out: "
             f"{given[start : start + 40]!r} became {text[start : start + 40]!r}. "
