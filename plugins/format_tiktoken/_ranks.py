@@ -2,13 +2,15 @@
 
 import binascii
 import hashlib
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from tokfw import LoadError
 from tokfw.text import to_alphabet
 
 # Finding a token's merges takes time that grows with the square of its length. Real ones end near 128.
 _MAX_TOKEN_BYTES = 1024
+# Real files imply two or three merges for each token, but a made-up one can imply a thousand.
+_MAX_MERGES = 1 << 22
 
 
 def digest(lines: list[str]) -> str:
@@ -49,12 +51,15 @@ def derive_merges(ranks: dict[str, int]) -> list[tuple[str, str]]:
     tiktoken joins the neighbours whose concatenation ranks lowest, so this list makes the same choices.
     """
     rank_of = ranks.get
-    cuts = [
+    found = (
         (rank, left, right)
         for token, rank in ranks.items()
         for cut in range(1, len(token))
         if (right := rank_of(token[cut:])) is not None and (left := rank_of(token[:cut])) is not None
-    ]
+    )
+    cuts = list(islice(found, _MAX_MERGES + 1))
+    if len(cuts) > _MAX_MERGES:
+        raise LoadError(f"the ranks imply more than {_MAX_MERGES:,} merges, the limit")
     cuts.sort()
     tokens = dict(zip(ranks.values(), ranks, strict=True))
     return [(tokens[left], tokens[right]) for _, left, right in cuts]
