@@ -35,8 +35,8 @@ def train(
     room = max(vocab_size - len({*fixed, *characters}), 0)
     scores = _learn(word_counts, characters, room, fixed)
     # A fixed piece loses to any split of its text, so only an added token's match gives its id.
-    lowest = min(scores.values(), default=0.0)
-    vocab = [(piece, scores.pop(piece, lowest * (len(piece) + 1))) for piece in fixed]
+    lowest = float(math.floor(min(scores.values(), default=0)))
+    vocab = [(piece, scores.pop(piece, (lowest - 1) * len(piece))) for piece in fixed]
     vocab += sorted(scores.items(), key=lambda entry: (-entry[1], entry[0]))
     unk_id = None if unknown is None else list(fixed).index(unknown)
     return attrs.evolve(model, vocab=vocab, unk_id=unk_id, float32=False, unmatched=())

@@ -1,7 +1,7 @@
 """Gives the tokens of any post-processor other ids.
 
-Nothing tells which fields of a post-processor hold ids. So each number in them that could be one is
-changed on trial, and the template shows which token it belongs to.
+Nothing tells which fields of a post-processor hold ids. So each number in them is changed on trial,
+and the template shows which token it belongs to.
 """
 
 from collections.abc import Iterator, Mapping
@@ -21,13 +21,23 @@ def specials_of(processor: PostProcessor | None) -> list[Special]:
     return [part for part in parts if isinstance(part, Special)]
 
 
-def renumbered(processor: PostProcessor | None, ids: Mapping[str, int]) -> PostProcessor | None:
+def renumbered(
+    processor: PostProcessor | None, old_ids: Mapping[str, int], ids: Mapping[str, int]
+) -> PostProcessor | None:
     specials = specials_of(processor)
     result = processor
     for path, number in _numbers(processor):
-        if any(special.id == number != ids[special.token] for special in specials):
-            for token in _tokens_numbered_by(processor, path, number):
-                result = _with(result, path, ids[token])
+        try:
+            trial = specials_of(_with(processor, path, number + 1))
+        except ValueError:  # a number with other limits than an id has
+            continue
+        if trial == specials:  # it may belong to a token that is listed but not used
+            tokens = {text for text in _texts_near(processor, path) if old_ids.get(text) == number}
+        else:
+            pairs = zip(specials, trial, strict=False)
+            tokens = {old.token for old, new in pairs if (old.id, new.id) == (number, number + 1)}
+        if len(tokens) == 1 and (token := tokens.pop()) in ids:
+            result = _with(result, path, ids[token])
     if processor and specials_of(result) != [special._replace(id=ids[special.token]) for special in specials]:
         raise InputError(
             f"the post-processor {processor.type_name} does not keep each token's id in a field, "
@@ -36,13 +46,11 @@ def renumbered(processor: PostProcessor | None, ids: Mapping[str, int]) -> PostP
     return result
 
 
-def _tokens_numbered_by(processor: PostProcessor | None, path: Path, number: int) -> set[str]:
-    try:
-        trial = specials_of(_with(processor, path, number + 1))
-    except ValueError:  # a number with other limits than an id has
-        return set()
-    pairs = zip(specials_of(processor), trial, strict=False)
-    return {old.token for old, new in pairs if old.id == number and new == old._replace(id=number + 1)}
+def _texts_near(value: Any, path: Path) -> list[str]:
+    """The strings that stand beside the list in which the path ends."""
+    for key in path[:-2]:
+        value = _children(value)[key]
+    return [child for child in _children(value).values() if isinstance(child, str)]
 
 
 def _children(value: Any) -> dict[Any, Any]:
@@ -50,7 +58,8 @@ def _children(value: Any) -> dict[Any, Any]:
         return dict(value)
     if isinstance(value, list | tuple):
         return dict(enumerate(value))
-    return {alias: getattr(value, field.name) for alias, (field, _) in fields_of(type(value)).items()}
+    kind: type = type(value)
+    return {alias: getattr(value, field.name) for alias, (field, _) in fields_of(kind).items()}
 
 
 def _numbers(value: Any, path: Path = ()) -> Iterator[tuple[Path, int]]:

@@ -37,7 +37,7 @@ def train(
         tok.model.train({}, vocab_size)
     if vocab_size < (least := max(len({*reserved, *alphabet}), len(reserved) + 1)):
         raise _too_small(vocab_size, least, reserved)
-    renumbered(tok.post_processor, {token: id_ for id_, token in enumerate(reserved)})
+    renumbered(tok.post_processor, {}, {token: id_ for id_, token in enumerate(reserved)})
 
     counts = count_words(tok.with_added_tokens(added.values()), texts)
     model, is_full = _trained(tok.model, counts, vocab_size, reserved, alphabet)
@@ -118,4 +118,5 @@ def _with_model(tok: Tokenizer, model: Model, added: dict[str, AddedToken], rese
     ids, padding = trained.get_vocab(), tok.padding
     if padding and (pad_token := _padding_token(tok)):
         padding = attrs.evolve(padding, pad_id=ids[pad_token], pad_token=pad_token)
-    return trained.replace(post_processor=renumbered(tok.post_processor, ids), padding=padding)
+    processor = renumbered(tok.post_processor, tok.get_vocab(), ids)
+    return trained.replace(post_processor=processor, padding=padding)

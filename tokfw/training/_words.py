@@ -17,7 +17,7 @@ _MOST_FRAGMENT_CHARACTERS = 1 << 23
 def count_words(tok: Tokenizer, texts: Iterable[str]) -> dict[str, int]:
     """Reads the texts once, and holds one batch of them at a time."""
     batches = map(tok._pipeline.count_words, _batches(texts))
-    fragment = None if tok.model.needs_whole_words else _fragment_pattern(tok)
+    fragment = _fragment_pattern(tok)
     counts = _fragments(batches, fragment) if fragment else _summed(batches)
     if not counts:
         raise InputError("there is no text to train on: the texts are empty, or the pipeline leaves no word")
@@ -49,11 +49,14 @@ def _summed(batches: Iterable[Mapping[str, int]]) -> Counter[str]:
 
 
 def _fragment_pattern(tok: Tokenizer) -> re.Pattern[str] | None:
-    """For a pipeline that does not cut at spaces: finds white space, as it spells it, with what follows."""
+    """For a pipeline that does not cut at spaces: finds the parts of its words that are counted."""
     words = tok._pipeline.count_words(["q q"])
     if sum(words.values()) != 1:
         return None
+    if tok.model.needs_whole_words:
+        return re.compile(".+", re.DOTALL)
     spaces = set("".join(tok._pipeline.count_words(["q q\nq\tq"]))) - set("qQ")
+    # White space, as the pipeline spells it, with what follows it.
     space, most = re.escape("".join(sorted(spaces)) or " "), _LONGEST_FRAGMENT
     return re.compile(f"[{space}]{{0,{most}}}[^{space}]{{1,{most}}}|[{space}]{{1,{most}}}")
 
@@ -83,9 +86,8 @@ def _most_frequent(counts: Counter[str], room: int) -> Counter[str]:
     kept: Counter[str] = Counter()
     # The checksum spreads the choice among equally rare fragments over the input.
     for part in sorted(counts, key=lambda part: (-counts[part], crc32(part.encode()))):
-        room -= len(part)
-        if room < 0:
-            break
-        kept[part] = counts[part]
+        if len(part) <= room:
+            room -= len(part)
+            kept[part] = counts[part]
     kept.update(sorted(set("".join(counts)) - set("".join(kept))))
     return kept
