@@ -35,7 +35,7 @@ h1 { font-size: 1.2rem; overflow-wrap: anywhere }
 def _spans(encoding: Encoding, cells: Iterable[Cell], with_ids: bool) -> str:
     spans = []
     for cell in cells:
-        text, i = "<br>".join(map(escape, cell.lines)), cell.index
+        text, i = "<br>".join(map(escape, cell.lines)), cell.token
         if i is None:
             spans.append(f'<span class="between">{text}</span>')
             continue
@@ -49,7 +49,7 @@ def _spans(encoding: Encoding, cells: Iterable[Cell], with_ids: bool) -> str:
 
 
 def notebook_view(encoding: Encoding) -> str:
-    cells = takewhile(lambda cell: (cell.index or 0) < _NOTEBOOK_TOKENS, cells_of(encoding))
+    cells = takewhile(lambda cell: (cell.token or 0) < _NOTEBOOK_TOKENS, cells_of(encoding))
     cut = f"; the first {_NOTEBOOK_TOKENS:,} are shown" * (len(encoding) > _NOTEBOOK_TOKENS)
     count = counted(len(encoding), "token")
     return f"<style>{_STYLE}</style>{_spans(encoding, cells, with_ids=False)}<div>{count}{cut}</div>"

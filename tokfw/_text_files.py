@@ -17,6 +17,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _SAMPLE = 4096
+_MANY_NULS = 16
 
 
 def check_encoding(encoding: str) -> None:
@@ -43,9 +44,10 @@ def encoding_of(head: bytes, encoding: str | None = None) -> tuple[str, int]:
 
 
 def _unmarked_utf_16(head: bytes) -> str | None:
-    """Latin text in UTF-16 is valid UTF-8 too, but no real UTF-8 text has a NUL in every other byte."""
+    """UTF-16 is often valid UTF-8 too, but its NULs give it away: they are all at even or at odd bytes."""
     even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) < max(2, len(head) // 8) or min(even, odd) * 8 > max(even, odd):
+    most, fewest = max(even, odd), min(even, odd)
+    if most <= min(max(len(head) // 4, 1), _MANY_NULS) or fewest * 8 > most:
         return None
     return "utf-16-le" if odd > even else "utf-16-be"
 

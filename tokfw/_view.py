@@ -16,10 +16,10 @@ _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 
 
 class Cell(NamedTuple):
-    """The token at `index` of the encoding or, with None, text that no token holds as it stands."""
+    """The encoding's token number `token` or, with None, text that no token holds as it stands."""
 
     text: str
-    index: int | None = None
+    token: int | None = None
     special: bool = False
 
     @property

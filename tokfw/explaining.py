@@ -1,6 +1,6 @@
 """What each stage of a tokenizer makes of a text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import attrs
 
@@ -90,9 +90,10 @@ def _stage(kind: str, name: str, words: list[Word]) -> Stage:
     return Stage(kind, name, [word.piece.text for word in words], [word.added_id for word in words])
 
 
-def _decoders(tok: Tokenizer, ids: list[int]) -> Iterable[Stage]:
+def _decoders(tok: Tokenizer, ids: list[int]) -> Iterator[Stage]:
     decoding = tok._decoding
     segments = list(decoding.segments(ids, tok.strip_segment_space))
-    for count, decoder in enumerate(members(tok.decoder), 1):
-        text = "".join(decoding.text(tokens, decoding.decoders[:count]) for tokens in segments)
+    decoders = list(members(tok.decoder))
+    for count, decoder in enumerate(decoders, 1):
+        text = "".join(decoding.text(tokens, decoders[:count]) for tokens in segments)
         yield Stage("decoder", decoder.type_name, [text], [None])

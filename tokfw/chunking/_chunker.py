@@ -53,7 +53,7 @@ class _Chunker:
         self._surplus = 0.0  # how many tokens the chunks so far hold beyond half of their room
 
     def chunks(self) -> list[Chunk]:
-        chunks = []
+        chunks: list[Chunk] = []
         start = done = 0
         while done < len(self._text):
             window, shared = self._window(start), done - start

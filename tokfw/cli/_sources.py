@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -109,7 +110,11 @@ def with_tokenizer(command: Command) -> Command:
 
 def text_or_input(text: str | None, encoding: str | None = None) -> str:
     """TEXT, or else all of standard input, exactly: a last newline is a token too."""
-    return file_text("-", encoding) if text is None else text
+    if text is None:
+        return file_text("-", encoding)
+    if re.search("[\udc80-\udcff]", text):  # how Python hands over the bytes that the locale cannot read
+        return decode_text(os.fsencode(text), "TEXT", encoding)
+    return text
 
 
 def file_text(name: str, encoding: str | None) -> str:

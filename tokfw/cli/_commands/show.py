@@ -1,5 +1,6 @@
 import os
 import sys
+from typing import Any
 
 import click
 
@@ -29,12 +30,12 @@ def _drawn(cell: Cell, id_: str, colour: bool) -> str:
         lines.pop()
     if not colour:
         text = "\n".join(lines)
-        return (text if cell.index is None else f"[{text}{id_ and ' '}{id_}]") + line_end
-    if cell.index is None:
+        return (text if cell.token is None else f"[{text}{id_ and ' '}{id_}]") + line_end
+    if cell.token is None:
         ink, paper = _GREY, None
     else:
         ink, paper = (
-            (_WHITE, _DARK_GREY) if cell.special else (_BLACK, _BACKGROUNDS[cell.index % len(_BACKGROUNDS)])
+            (_WHITE, _DARK_GREY) if cell.special else (_BLACK, _BACKGROUNDS[cell.token % len(_BACKGROUNDS)])
         )
     # Each line is coloured by itself, or the background would run on to the terminal's edge.
     text = "\n".join(click.style(line, fg=ink, bg=paper) for line in lines)
@@ -61,7 +62,7 @@ def command(
     html: str | None,
     color: str,
     encoding: str | None,
-    **options: bool,
+    **options: Any,
 ) -> None:
     """Show TEXT, or standard input, with each token coloured.
 
@@ -84,7 +85,7 @@ def command(
     colour, drawn = _wants_colour(color), "\n"
     for cell in cells_of(tokens):
         drawn = _drawn(
-            cell, str(tokens.ids[cell.index]) if with_ids and cell.index is not None else "", colour
+            cell, str(tokens.ids[cell.token]) if with_ids and cell.token is not None else "", colour
         )
         sys.stdout.write(drawn)
     sys.stdout.write("\n" * (not drawn.endswith("\n")) + summary + "\n")

@@ -7,18 +7,21 @@ from typing import Any, ClassVar
 import attrs
 import transformers
 from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokenizerBase, TruncationStrategy
-from transformers.utils import PaddingStrategy
+from transformers.utils.generic import PaddingStrategy
 
 import tokfw
-from tokfw._inputs import as_id, as_list
+from tokfw._inputs import as_list
 from tokfw._pipeline import Reading
 from tokfw.files import _write_whole
 from tokfw.integrations.transformers._batches import batch_of, columns_of
-from tokfw.integrations.transformers._defaults import defaults_of
+from tokfw.integrations.transformers._settings import (
+    Origin,
+    arguments_of,
+    defaults_of,
+    refuse_pipeline_options,
+)
 
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
-# What `from_pretrained` passes along for the loaders of transformers. tokfw has read the same files.
-_LOADER_KEYS = ("added_tokens_decoder", "tokenizer_file", "vocab_file", "config_file", "is_local", "backend")
 
 
 class TokfwTokenizer(PreTrainedTokenizerBase):
@@ -38,6 +41,7 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
             raise tokfw.InputError(
                 f"TokfwTokenizer takes a tokfw.Tokenizer, not {tok!r:.60}. tokfw.load reads one."
             )
+        refuse_pipeline_options(settings)
         self._tokenizer = tok
         if "additional_special_tokens" in settings:
             settings["extra_special_tokens"] = settings.pop("additional_special_tokens")
@@ -47,6 +51,10 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
         named = [*self._special_tokens_map.values(), *self._extra_special_tokens]
         self._add_tokens([t for t in named if t is not None and str(t) not in known], special_tokens=True)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        refuse_pipeline_options({name: value})
+        super().__setattr__(name, value)  # type: ignore[no-untyped-call]
+
     @property
     def backend_tokenizer(self) -> tokfw.Tokenizer:
         """The tokfw tokenizer, with any tokens that were added since."""
@@ -55,13 +63,15 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     # Loading and saving
 
     @classmethod
-    def convert_to_native_format(cls, **settings: Any) -> dict[str, Any]:
-        """Turns what `from_pretrained` has found into the constructor's arguments."""
-        source, file = settings["name_or_path"], settings.get("tokenizer_file") or settings.get("vocab_file")
-        if file and not os.path.isfile(source):  # its folder, in the hub's cache too, has the side files
-            source = file if settings.get("gguf_file") else Path(file).parent
-        tok = tokfw.load(source)
-        return {"tok": tok} | {key: value for key, value in settings.items() if key not in _LOADER_KEYS}
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *inputs: Any, **options: Any) -> Any:
+        """From a folder, a hub id or a file in any format, with the settings of tokenizer_config.json."""
+        refuse_pipeline_options(options)
+        origin = Origin(options.get("subfolder"), options.get("revision"))
+        return super().from_pretrained(pretrained_model_name_or_path, *inputs, origin=origin, **options)
+
+    @classmethod
+    def convert_to_native_format(cls, **found: Any) -> dict[str, Any]:
+        return arguments_of(found)
 
     def _save_pretrained(
         self,
@@ -140,7 +150,8 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     def tokenize(
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **options: Any
     ) -> list[str]:
-        return self(text, pair, add_special_tokens=add_special_tokens, **options).tokens()
+        batch: BatchEncoding = self(text, pair, add_special_tokens=add_special_tokens, **options)
+        return batch.tokens()
 
     def _encode_plus(  # type: ignore[override]
         self,
@@ -165,7 +176,7 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
             padding=self._padding(call),
         )
         columns, encodings = columns_of(encodings, self._column_names(call), return_overflowing_tokens)
-        longest = max(columns["input_ids"], key=len, default=[])
+        longest: list[int] = max(columns["input_ids"], key=len, default=[])
         self._eventual_warn_about_too_long_sequence(longest, call["max_length"], call.get("verbose", True))
         if not (is_batch or return_tensors or return_overflowing_tokens):
             columns = {name: rows if name == "length" else rows[0] for name, rows in columns.items()}
@@ -205,12 +216,13 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
         if truncation := self._truncation(call):
             keep, from_left = truncation.max_length, truncation.direction == "left"
             rows = [ids[max(len(ids) - keep, 0) :] if from_left else ids[:keep] for ids in rows]
-        shape = ("max_length", "pad_to_multiple_of", "padding_side", "return_attention_mask")
+        names = ("max_length", "pad_to_multiple_of", "padding_side", "return_attention_mask")
+        shape: dict[str, Any] = {name: call.get(name) for name in names}
         return self.pad(
             {"input_ids": rows if as_batch else rows[0]},  # type: ignore[arg-type]
             padding=call["padding_strategy"],
             return_tensors=return_tensors,
-            **{name: call.get(name) for name in shape},
+            **shape,
         )
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
@@ -236,13 +248,15 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     ) -> str:
         ids = token_ids["input_ids"] if isinstance(token_ids, dict) else token_ids
         ids = [ids] if isinstance(ids, int) else as_list(ids, "the ids")
-        # A model may have more rows than its vocabulary has tokens, but a negative id is a label's mask.
-        if (lowest := min((as_id(id_, "an id") for id_ in ids), default=0)) < 0:
-            raise tokfw.InputError(
-                f"the id {lowest} at position {ids.index(lowest)} is negative. "
-                "Replace the labels that are masked with pad_token_id."
-            )
-        text = self._tokenizer.decode(ids, skip_special_tokens, skip_unknown_ids=True)
+        try:
+            text = self._tokenizer.decode(ids, skip_special_tokens)
+        except tokfw.InputError:  # a model may have more rows than its vocabulary has tokens
+            text = self._tokenizer.decode(ids, skip_special_tokens, skip_unknown_ids=True)
+            if (lowest := min(ids)) < 0:
+                raise tokfw.InputError(
+                    f"the id {lowest} at position {ids.index(lowest)} is negative. "
+                    "Replace the labels that are masked with pad_token_id."
+                ) from None
         if clean_up_tokenization_spaces is None:
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         # transformers spares BPE this step, which would eat spaces that the text really has.
@@ -258,3 +272,10 @@ def _added_token(token: Any, special: bool) -> tokfw.AddedToken:
         raise tokfw.InputError(f"a token to add must be a str or an AddedToken, not {token!r:.60}")
     flags = {flag: getattr(token, flag) for flag in _FLAGS}
     return tokfw.AddedToken(token.content, **flags | {"special": special or token.special})
+
+
+class _NoModel(transformers.PreTrainedConfig):  # type: ignore[no-untyped-call]
+    """`AutoTokenizer` learns the name of a tokenizer's class only along with that of a model's config."""
+
+
+transformers.AutoTokenizer.register(_NoModel, TokfwTokenizer)  # type: ignore[no-untyped-call]
