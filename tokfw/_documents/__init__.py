@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from tokfw._documents import _lines, _parquet
 from tokfw._documents._batches import Bad, Batch, Block, Piece
-from tokfw._documents._files import Format, InputFile, examine
+from tokfw._documents._files import InputFile, examine
 from tokfw._documents._finding import Inputs, find
+from tokfw._documents._lines import lines_before
 from tokfw._errors import InputError
 from tokfw._inputs import as_text
 
@@ -14,7 +15,6 @@ __all__ = [
     "Bad",
     "Batch",
     "Block",
-    "Format",
     "InputFile",
     "Inputs",
     "Piece",
@@ -28,8 +28,6 @@ __all__ = [
 
 # Large enough to hide the cost of a call, and small enough to stay in the processor's cache.
 BLOCK_SIZE = 1 << 20
-
-lines_before = _lines.lines_before
 
 
 def divide(file: InputFile, field: str, size: int) -> list[Piece]:
@@ -46,9 +44,14 @@ def blocks(piece: Piece, field: str, size: int = BLOCK_SIZE) -> Iterator[Block]:
         raise InputError(f"cannot read {piece.file.path}: {error.strerror or error}") from error
 
 
-def documents(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
-    """The documents in files, folders and globs. A plain text file is one. Bad input is an InputError."""
-    for file in examine(find(inputs), encoding):
+def documents(
+    inputs: Inputs, *, field: str = "text", encoding: str | None = None, lines: bool = False
+) -> Iterator[str]:
+    """The documents in files, folders and globs. Bad input is an InputError.
+
+    A plain text file is one document, or with `lines` one for each line that is not blank.
+    """
+    for file in examine(find(inputs), encoding, lines):
         for block in blocks(Piece(file, file.size), field):
             batch = block.parse()
             if batch.bad:

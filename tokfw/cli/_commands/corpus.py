@@ -1,4 +1,6 @@
+import contextlib
 import json
+import sys
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -78,14 +80,15 @@ def command(
     """
     if options["address"] is not None and options["engine"] != "ray":
         raise click.UsageError("--address needs --engine ray")
-    summary = corpus.tokenize(
-        tok if eos_token is None else tok.replace(eos_token=eos_token),
-        folder=folder,
-        add_eos=add_eos or eos_token is not None,
-        add_special_tokens=not no_special_tokens,
-        progress=True,
-        **options,
-    )
+    with contextlib.redirect_stdout(sys.stderr):  # Ray prints its news, such as the death of a worker
+        summary = corpus.tokenize(
+            tok if eos_token is None else tok.replace(eos_token=eos_token),
+            folder=folder,
+            add_eos=add_eos or eos_token is not None,
+            add_special_tokens=not no_special_tokens,
+            progress=True,
+            **options,
+        )
     if summary.skipped:
         _list_skipped(Folder(folder).skipped, summary.skipped)
     if as_json:

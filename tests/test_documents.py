@@ -1,0 +1,257 @@
+"""The readers of plain text, JSON Lines and Parquet."""
+
+import bz2
+import codecs
+import gzip
+import json
+import lzma
+import os
+import re
+import sys
+import tarfile
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+from shards import jsonl, some_texts
+
+import tokfw
+from tokfw._documents import Piece, blocks, divide, documents, examine, lines_before
+
+TEXTS = ["one", "", "two\r\nlines", "é 語 \u2028 \x85 🙂", " spaced "]
+PACKERS = {".gz": gzip.compress, ".zst": zstandard.compress, ".xz": lzma.compress, ".bz2": bz2.compress}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content)
+        return list(documents(tmp_path / name, **options))
+
+    return read
+
+
+def parquet(columns, **options):
+    sink = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(pyarrow.table(columns), sink, **options)
+    return sink.getvalue().to_pybytes()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        jsonl(TEXTS),
+        codecs.BOM_UTF8 + jsonl(TEXTS),
+        jsonl(TEXTS).replace(b"\n", b"\r\n"),
+        b"\n \n" + jsonl(TEXTS).replace(b"\n", b" \n\r\n\t"),
+        jsonl(TEXTS).rstrip(),
+        jsonl(TEXTS).decode().encode("utf-16"),
+        jsonl(TEXTS).decode().encode("utf-16-be"),
+        b"".join(codecs.BOM_UTF8 + jsonl([text]) for text in TEXTS),
+    ],
+    ids=["plain", "bom", "crlf", "blanks", "no last newline", "utf-16", "unmarked utf-16", "joined by cat"],
+)
+@pytest.mark.parametrize("name", ["a.jsonl", "a.JSON", "part-00000", "a.jsonl.gz"])
+def test_how_json_lines_were_saved_changes_nothing(read, name, content):
+    assert read(name, gzip.compress(content) if name.endswith(".gz") else content) == TEXTS
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_every_member_of_an_archive_is_read(read, suffix):
+    content = jsonl(TEXTS)
+    assert read(f"a.jsonl{suffix}", PACKERS[suffix](content[:20]) + PACKERS[suffix](content[20:])) == TEXTS
+
+
+def test_the_content_tells_the_compression_and_parquet(read):
+    assert read("a.jsonl", gzip.compress(jsonl(TEXTS))) == TEXTS
+    assert read("a.jsonl.gz", jsonl(TEXTS)) == TEXTS
+    assert read("a.data", parquet({"text": TEXTS})) == TEXTS
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+@pytest.mark.parametrize("kept", [0, 1, 12, 400, -1])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.txt"])
+def test_an_archive_that_is_cut_off_anywhere_is_an_error(read, name, suffix, kept):
+    with pytest.raises(tokfw.InputError, match=rf"{name}\{suffix}.* archive is (cut off|damaged)"):
+        read(name + suffix, PACKERS[suffix](jsonl(some_texts(200)))[:kept])
+
+
+def test_a_gzip_archive_with_a_wrong_checksum_is_an_error(read):
+    with pytest.raises(tokfw.InputError, match="damaged"):
+        read("a.jsonl.gz", gzip.compress(jsonl(TEXTS))[:-8] + bytes(8))
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (b'{"text": "cut', "not valid JSON: Unterminated string starting at column 10"),
+        (b'{"text": "a"} {"text": "b"}', "not valid JSON: Extra data at column 15"),
+        (b'{"body": "a", "id": 1}', 'the field "text" is missing. --field can name one of: "body", "id"'),
+        (b'{"text": null}', "is null, not text"),
+        (b'{"text": 5}', "is a number, not text"),
+        (b'{"text": ["a"]}', "is an array, not text"),
+        (b'"text"', "is a string, not a JSON object"),
+        (b'{"text": "a\\ud800"}', "lone surrogate, U+D800"),
+        (b'{"text": "caf\xe9"}', "not UTF-8: its byte 14 (0xE9)"),
+        (b'{"text": "\xed\xa0\x80"}', "not UTF-8"),
+        pytest.param(b"[" * 200_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_bad_line_is_named_with_its_file_and_cause(read, line, reason):
+    with pytest.raises(tokfw.InputError, match=rf"a\.jsonl, line 3: .*{re.escape(reason)}"):
+        read("a.jsonl", b'{"text": "a"}\n\n' + line + b'\n{"text": "b"}\n')
+
+
+def test_odd_values_in_other_fields_do_no_harm(read):
+    line = b'{"score": NaN, "url": "\\ud800", "id": ' + b"9" * 5000 + b', "body": "\\ud83d\\ude42"}'
+    assert read("a.jsonl", line, field="body") == ["🙂"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps([{"text": "a"}, {"text": "b"}]), "a JSON array"),
+        (json.dumps([{"text": "a"}], indent=2), "a JSON array"),
+        (json.dumps([{"text": "a" * 100_000}]), "a JSON array"),
+        (json.dumps({"text": "a"}, indent=2), "JSON over several lines"),
+        ('{"text": "a"}\r{"text": "b"}\r', "CR alone"),
+        ("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+    ],
+    ids=range(6),
+)
+def test_what_stands_in_the_place_of_json_lines_is_named(read, content, cause):
+    with pytest.raises(tokfw.InputError, match=cause):
+        read("a.jsonl", content.encode())
+
+
+def test_a_tar_archive_does_not_pass_for_text(tmp_path):
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("a.txt"))
+    with pytest.raises(tokfw.InputError, match="is a tar archive"):
+        list(documents(tmp_path))
+
+
+def test_a_text_file_is_one_document_without_its_mark_and_with_plain_line_ends(read):
+    assert read("a.txt", codecs.BOM_UTF8 + "é\r\n\r\nb\n".encode()) == ["é\n\nb\n"]
+    assert read("a.md.gz", gzip.compress("é".encode("utf-16"))) == ["é"]
+    assert read("a.txt", b'{"text": "a"}') == ['{"text": "a"}']
+    assert read("a.txt", b"") == []
+    assert read("a.txt", b"a\r\n \r\n b", lines=True) == ["a", " b"]
+
+
+def test_another_encoding_must_be_named(read):
+    with pytest.raises(tokfw.InputError, match=r"a\.txt: .*not UTF-8.*line 2.*--encoding"):
+        read("a.txt", b"a\ncaf\xe9")
+    assert read("a.txt", b"caf\xe9", encoding="cp1252") == ["café"]
+    assert read("a.jsonl", b'{"text": "caf\xe9"}', encoding="cp1252") == ["café"]
+    with pytest.raises(tokfw.InputError, match="line 2: the line is not CP1252"):
+        read("a.jsonl", b'{"text": "a"}\n{"text": "\x81"}', encoding="cp1252")
+
+
+@given(st.lists(st.text("ab \r", max_size=30), max_size=12), st.integers(1, 40), st.integers(1, 20))
+def test_pieces_hold_each_line_once_with_its_number(tmp_path_factory, lines, piece_size, block_size):
+    path = tmp_path_factory.getbasetemp() / "pieces.txt"
+    path.write_bytes("\n".join(lines).encode())
+    found = []
+    for piece in divide(examine([path], lines=True)[0], "text", piece_size):
+        for batch in (block.parse() for block in blocks(piece, "text", block_size)):
+            found += zip((line + lines_before(piece) for line in batch.lines), batch.texts, strict=True)
+    assert found == [(i, line.removesuffix("\r")) for i, line in enumerate(lines, 1) if line.strip()]
+
+
+@pytest.mark.parametrize("kind", ["string", "large_string", "dictionary"])
+def test_parquet_columns_of_text_are_read(read, kind):
+    column = pyarrow.array(TEXTS).dictionary_encode() if kind == "dictionary" else pyarrow.array(TEXTS, kind)
+    content = parquet({"meta": [{"text": 1, "b": 2}] * 5, "text": column}, row_group_size=2)
+    assert read("a.parquet", content) == TEXTS
+
+
+@pytest.mark.parametrize("row_group_size", [7, 300, 1000])
+def test_a_parquet_file_is_divided_whatever_its_row_groups(tmp_path, row_group_size):
+    texts = some_texts(1000)
+    (tmp_path / "a.parquet").write_bytes(parquet({"text": texts}, row_group_size=row_group_size))
+    pieces = divide(examine([tmp_path / "a.parquet"])[0], "text", 8000)
+    assert len(pieces) >= 5
+    assert [t for piece in pieces for b in blocks(piece, "text", 999) for t in b.parse().texts] == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (parquet({"text": ["a", "b", None]}, row_group_size=2), 'row 3: the field "text" is null'),
+        (parquet({"body": ["a"]}), 'missing. --field can name one of: "body"'),
+        (parquet({"text": [1]}), "has the type int64, not text"),
+        (parquet({"text": pyarrow.array([b"a", b"\xff"]).view("string")}), "row 2: .* not UTF-8"),
+        (parquet({"text": TEXTS})[:-10], "cut off, damaged or not Parquet"),
+        (b"", "cut off, damaged or not Parquet"),
+    ],
+    ids=range(6),
+)
+def test_bad_parquet_is_named(read, content, message):
+    with pytest.raises(tokfw.InputError, match=rf"a\.parquet.*{message}"):
+        read("a.parquet", content)
+
+
+def test_a_damaged_row_group_costs_no_other(tmp_path):
+    content = bytearray(parquet({"text": TEXTS}, row_group_size=2))
+    content[4:30] = b"\xff" * 26
+    (tmp_path / "a.parquet").write_bytes(content)
+    (file,) = examine([tmp_path / "a.parquet"])
+    batches = [block.parse() for block in blocks(Piece(file, file.size), "text")]
+    assert [text for batch in batches for text in batch.texts] == TEXTS[2:]
+    assert "row 1: the file is damaged, so the rows from here to 2" in batches[0].bad[0].describe(file)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "module", "extra"),
+    [
+        ("a.jsonl.zst", zstandard.compress(jsonl(TEXTS)), "zstandard", "zstd"),
+        ("a.parquet", parquet({"text": TEXTS}), "pyarrow.parquet", "parquet"),
+    ],
+    ids=["zstd", "parquet"],
+)
+def test_a_missing_library_names_its_extra(read, monkeypatch, name, content, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(tokfw.TokfwError, match=rf"tokfw\[{extra}\]"):
+        read(name, content)
+
+
+def test_inputs_keep_their_order_and_folders_and_globs_are_sorted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ["d/b.txt", "d/a/z.txt", "d/a.txt", "d/.git/x.txt", "d/.DS_Store", "[1].txt"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    (tmp_path / "d/a/up").symlink_to(tmp_path / "d")
+    assert list(documents(["d", "[1].txt"])) == ["d/a/z.txt", "d/a.txt", "d/b.txt", "[1].txt"]
+    (tmp_path / "d/a/up").unlink()
+    assert list(documents("d/**")) == ["d/a/z.txt", "d/a.txt", "d/b.txt"]
+    assert list(documents("d/*.txt")) == ["d/a.txt", "d/b.txt"]
+
+
+def test_an_input_that_gives_no_file_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("empty")
+    os.mkfifo("pipe")
+    for inputs, message in [
+        ("a.jsonl", "no such file"),
+        ("*.jsonl", "matches no files"),
+        ("empty", "holds no files"),
+        ("pipe", "is a pipe"),
+        ("s3://bucket/a", "is a URL"),
+        ([], "no inputs"),
+        ([5], "must be a path"),
+    ]:
+        with pytest.raises(tokfw.InputError, match=message):
+            list(documents(inputs))
+
+
+def test_a_readme_among_records_and_a_repeated_file_get_a_warning(tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(jsonl(["a"]))
+    with pytest.warns(tokfw.TokfwWarning, match="more than once"):
+        assert list(documents([tmp_path, tmp_path / "a.jsonl"])) == ["a", "a"]
+    (tmp_path / "README.md").write_text("About")
+    with pytest.warns(tokfw.TokfwWarning, match=r"README\.md is read as plain text"):
+        assert list(documents(tmp_path)) == ["About", "a"]
