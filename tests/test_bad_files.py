@@ -270,6 +270,7 @@ OVERSIZED = {
     "values": (lambda: bomb(b'{"model": [', b"[[]],[],", 64), "more than 16,777,216 values"),
     "vocab.txt": (lambda: bomb(b"[UNK]\n", b"abc\n", 64), "more than 4,194,304 lines"),
     "rank file": (lambda: bomb(b"", b"YQ== 12\n", 64), "more than 4,194,304 lines"),
+    "the cap itself": (lambda: bomb(b'{"model": [', b"[[]],[],", 24), "does not fit in memory"),
     "sequences": (lambda: nested(40), "nested more than 32 deep"),
     "more sequences": (lambda: nested(400), "nested"),
     "brackets": (lambda: b'{"model":' + b"[" * 1_000_000, "nested too deeply"),

@@ -117,7 +117,7 @@ def _describe(hint: Any) -> str:
 
 def check_options(instance: object, error: type[TokfwError] = LoadError) -> None:
     """Checks the fields that hold one plain value. Lists and objects are checked as a file is read."""
-    cls = type(instance)
+    cls: type = type(instance)
     for name, attribute, hint in _plain_fields(cls):
         value = getattr(instance, attribute)
         if not fits(value, hint):

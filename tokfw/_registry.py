@@ -111,13 +111,13 @@ def _checked(cls: _T) -> _T:
     if not (isinstance(cls, type) and issubclass(cls, tuple(KINDS.values()))):
         bases = ", ".join(base.__name__ for base in KINDS.values())
         raise PluginError(f"{cls!r} is not a component: a subclass of one of {bases}")
-    if not attrs.has(cls):
-        raise PluginError(f"{cls.__name__} is not an attrs class. Decorate it with @attrs.frozen.")
-    check_field_names(cls)
+    check_fields(cls)
     return cls
 
 
-def check_field_names(cls: type) -> None:
+def check_fields(cls: type) -> None:
+    if not attrs.has(cls):
+        raise PluginError(f"{cls.__name__} is not an attrs class. Decorate it with @attrs.frozen.")
     for field in attrs.fields(cls):
         if field.alias == "type" or field.name in ("kind", "type_name"):
             raise PluginError(

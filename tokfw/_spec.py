@@ -10,7 +10,7 @@ import attrs
 from tokfw._components import Component
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, warn
 from tokfw._fields import UNIONS, fields_of, fit, misfit, parts_of
-from tokfw._registry import check_field_names, registry
+from tokfw._registry import check_fields, registry
 
 # Real files nest sequences two deep.
 MAX_DEPTH = 32
@@ -157,10 +157,9 @@ def _is_flat(values: Any) -> bool:
 
 
 def _write_fields(instance: Any, where: str) -> dict[str, Any]:
-    if not attrs.has(type(instance)):
-        raise PluginError(f"{type(instance).__name__} cannot be saved. Decorate it with @attrs.frozen.")
-    data = {"type": _type_of(type(instance))} if isinstance(instance, Component) else {}
-    for name, (field, _) in fields_of(type(instance)).items():
+    cls: type = type(instance)
+    data = {"type": _type_of(cls)} if isinstance(instance, Component) else {}
+    for name, (field, _) in fields_of(cls).items():
         value = getattr(instance, field.name)
         if not (field.metadata.get("omit_default") and value == field.default):
             data[name] = write(value, f"{where}.{name}")
@@ -168,7 +167,7 @@ def _write_fields(instance: Any, where: str) -> dict[str, Any]:
 
 
 def _type_of(cls: type[Component]) -> str:
-    check_field_names(cls)
+    check_fields(cls)
     if registry().shadows(cls):
         warn(
             f'{cls.__module__}.{cls.__qualname__} is saved as "{cls.type_name}", which loads another class. '
