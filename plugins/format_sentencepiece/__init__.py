@@ -1,13 +1,17 @@
 """SentencePiece's `.model` files, and its ways of normalizing and decoding."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import tokfw
+from tokfw.files import Folder
 from tokfw_plugins.format_sentencepiece._decoder import SentencePieceDecoder
 from tokfw_plugins.format_sentencepiece._normalizer import SentencePieceNormalizer
 
 __all__ = ["SentencePieceDecoder", "SentencePieceNormalizer"]
+
+_FAIRSEQ_NAME = "sentencepiece.bpe.model"
 
 
 @tokfw.hookimpl
@@ -17,7 +21,7 @@ def tokfw_components() -> list[type[tokfw.Component]]:
 
 @tokfw.hookimpl
 def tokfw_files() -> dict[str, int]:
-    return {"tokenizer.model": 20, "spiece.model": 21, "sentencepiece.bpe.model": 21, "*.model": 25}
+    return {"tokenizer.model": 20, "spiece.model": 21, _FAIRSEQ_NAME: 21, "*.model": 25}
 
 
 @tokfw.hookimpl
@@ -27,6 +31,16 @@ def tokfw_read(path: Path, head: bytes) -> dict[str, Any] | None:
     from tokfw_plugins.format_sentencepiece._reading import read_model
 
     return read_model(path)
+
+
+@tokfw.hookimpl
+def tokfw_amend(spec: dict[str, Any], folder: Folder) -> None:
+    if str(spec.get("format")).startswith("SentencePiece") and folder.find(_FAIRSEQ_NAME):
+        message = (
+            f"these are sentencepiece's ids, but the models that ship a {_FAIRSEQ_NAME} (XLM-R, mBART) "
+            "number their tokens in another way. Load the model's tokenizer.json for those."
+        )
+        warnings.warn(message, tokfw.TokfwWarning, stacklevel=2)
 
 
 @tokfw.hookimpl

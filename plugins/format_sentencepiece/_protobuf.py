@@ -56,6 +56,18 @@ def _varint(data: bytes, start: int, end: int) -> tuple[int, int]:
     raise damage(start, "a number has no end")
 
 
+def text_and_float(data: bytes, span: Span) -> tuple[str, float] | None:
+    """A shortcut for a message of just a string in field 1 and a float in field 2, as most pieces are."""
+    start, end = span
+    size = end - start - 7
+    if 0 < size < 0x80 and data[start] == 0x0A and data[start + 1] == size and data[end - 5] == 0x15:
+        try:
+            return data[start + 2 : end - 5].decode(), _FLOAT.unpack_from(data, end - 4)[0]
+        except UnicodeDecodeError:
+            return None
+    return None
+
+
 class Message:
     """The last value of each field. A message that is stored in several parts is their union."""
 

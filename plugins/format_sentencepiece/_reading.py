@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tokfw import LoadError, TokfwWarning
 from tokfw.files import read_bytes
-from tokfw_plugins.format_sentencepiece._protobuf import Message, Span, damage, fields
+from tokfw_plugins.format_sentencepiece._protobuf import Message, Span, damage, fields, text_and_float
 from tokfw_plugins.format_sentencepiece._standard import standard_normalizer
 
 Json = dict[str, Any]
@@ -71,8 +71,11 @@ def _parts(data: bytes) -> dict[int, list[Span]]:
 
 
 def _piece(data: bytes, span: Span) -> _Piece:
-    message = Message(data, span)
-    piece = _Piece(message.get(1, ""), message.get(2, 0.0), message.get(3, _NORMAL))
+    if usual := text_and_float(data, span):
+        piece = _Piece(*usual, _NORMAL)
+    else:
+        message = Message(data, span)
+        piece = _Piece(message.get(1, ""), message.get(2, 0.0), message.get(3, _NORMAL))
     if not piece.text or not math.isfinite(piece.score) or not _NORMAL <= piece.kind <= _BYTE:
         raise damage(span.start, f"no piece can have the text, score and type {tuple(piece)!r:.80}")
     return piece

@@ -103,7 +103,7 @@ def _llama(keys: Keys, algorithm: str) -> Json:
             "this llama vocabulary has a Unigram model's scores, so tokfw runs Unigram, where llama.cpp "
             'would merge. algorithm="merge" gives llama.cpp\'s ids, and "unigram" stops this warning.'
         )
-    model = {
+    model: Json = {
         "type": "MergeByScore",
         "vocab": list(zip(keys.tokens, keys.scores, strict=True)),
         "unk_id": keys.ids.get("unknown"),
@@ -153,12 +153,14 @@ def _gemma4(keys: Keys) -> Json:
 
 
 def _merge_list(keys: Keys) -> Json:
-    merges = []
+    # The halves are the vocabulary's own strings: copies of them would take 70 MB in Gemma's.
+    merges, shared = [], dict(zip(keys.tokens, keys.tokens, strict=True)).get
     for merge in dict.fromkeys(keys.strings("merges")):  # a repeated pair keeps its first rank
         cut = merge.find(" ", 1)
         if cut < 0:
             raise LoadError(f"{GGML}merges holds {merge!r:.60}, which is not two tokens with a space between")
-        merges.append((merge[:cut], merge[cut + 1 :]))
+        left, right = merge[:cut], merge[cut + 1 :]
+        merges.append((shared(left, left), shared(right, right)))
     return {"type": "BPE", "vocab": {token: id_ for id_, token in enumerate(keys.tokens)}, "merges": merges}
 
 

@@ -138,6 +138,12 @@ def test_a_folders_config_adds_the_start_token(tmp_path):
     assert tokfw.load(tmp_path / "tokenizer.model").encode("Hello").ids == [15043]
 
 
+def test_a_folder_whose_model_shifts_the_ids_gets_a_warning(tmp_path):
+    (tmp_path / "sentencepiece.bpe.model").write_bytes(small("unigram"))
+    with pytest.warns(tokfw.TokfwWarning, match="number their tokens in another way"):
+        tokfw.load(tmp_path)
+
+
 def test_bpe_as_tokenizer_json_gives_sentencepieces_ids():
     theirs = sentencepiece.SentencePieceProcessor(model_file=str(real_model("llama2")))
     saved = tokenizers.Tokenizer.from_str(tokfw.load(real_model("llama2")).to_str())

@@ -1,0 +1,117 @@
+"""The compiled copy of `MergeByScore`. Each way to cut a piece in two is a merge, ranked by its score."""
+
+from libc.stdint cimport int32_t, uint32_t
+
+from operator import itemgetter
+
+from tokfw.kernel.base cimport DECLINED, INTERFACE, ModelKernel, Tokens, put_token, scratch
+from tokfw.kernel.buffers cimport byte, put_int, read_character
+from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, Symbol, id_of, set_id
+from tokfw.kernel.trie cimport NO_VALUE, ROOT, Trie, longest_key
+
+
+cdef class MergeByScoreKernel(ModelKernel):
+    """Raises OverflowError for a model that is too large."""
+
+    interface = INTERFACE
+
+    cdef Merges merges
+    cdef CharacterIds characters
+    cdef Trie whole
+    cdef bytes _unused
+    cdef const byte* unused
+    cdef uint32_t[256] byte_ids
+    # A character that is no piece but can be merged into one has an id from `size` on.
+    cdef uint32_t size, unk_id
+
+    def __init__(self, model):
+        cdef dict all_ids = model.get_vocab(), ids = {piece: all_ids[piece] for piece in model._scores}
+        self.size, self.unk_id = len(model.vocab), NO_ID if model.unk_id is None else model.unk_id
+        if self.size >= NO_ID - 0x110000:
+            raise OverflowError("the model is too large for its kernel")
+        unused = bytearray(self.size)
+        for id_ in model.unused:
+            unused[id_] = True
+        self._unused = bytes(unused)
+        self.unused = self._unused
+        for value in range(256):
+            self.byte_ids[value] = all_ids.get(f"<0x{value:02X}>", NO_ID) if model.byte_fallback else NO_ID
+        if model.whole:
+            self.whole = Trie([model.vocab[id_][0] for id_ in model.whole], model.whole)
+        cdef Cutter cutter = Cutter()
+        self.read_pieces(sorted(model._scores.items(), key=itemgetter(1), reverse=True), ids, cutter)
+        if NO_ID not in list(self.byte_ids):  # else a run of unknown characters is one token, across a cut
+            self.cutter = cutter
+
+    cdef read_pieces(self, list scores, dict ids, Cutter cutter):
+        cdef str piece
+        cdef Py_ssize_t i
+        cdef uint32_t rank = 0, left, right
+        self.merges, self.characters, previous = Merges(), CharacterIds(), None
+        for piece, score in scores:
+            rank, previous = rank + (score != previous), score
+            if len(piece) == 1:
+                set_id(self.characters.table, ord(piece), ids[piece])
+            for i in range(1, len(piece)):
+                cutter.join(piece[i - 1], piece[i])
+                left = self.symbol_id(piece[:i], ids)
+                right = NO_ID if left == NO_ID else self.symbol_id(piece[i:], ids)
+                if right != NO_ID:
+                    self.merges.add(left, right, ids[piece])
+                    put_int(&self.merges.ranks, rank)
+        self.merges.finish()
+
+    cdef uint32_t symbol_id(self, str text, dict ids) except? 0:
+        if len(text) == 1 and text not in ids:
+            set_id(self.characters.table, ord(text), self.size + ord(text))
+            return self.size + ord(text)
+        return ids.get(text, NO_ID)
+
+    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
+        cdef size_t done = 0, start = 0, end = 0
+        cdef int32_t id_
+        while self.whole is not None and start < size:
+            id_ = longest_key(self.whole.nodes, ROOT, word, start, size, &end)
+            if id_ == NO_VALUE:
+                start += 1
+                continue
+            if self.unused[id_] or self.merge_between(word, done, start, tokens):
+                return DECLINED
+            put_token(tokens, id_, start, end)
+            done = start = end
+        return self.merge_between(word, done, size, tokens)
+
+    cdef int merge_between(self, const byte* word, size_t first, size_t last, Tokens* tokens) except -1 nogil:
+        cdef Symbol* symbols = <Symbol*>scratch(tokens, (last - first + 1) * sizeof(Symbol))
+        cdef size_t count = 0, i = 0, start, end
+        while first < last:
+            symbols[count].start = first
+            symbols[count].id = id_of(self.characters.table, read_character(word, &first))
+            count += 1
+        symbols[count].start = last
+        symbols = self.merges.merge(tokens, count)
+        while i < count:
+            start, end = symbols[i].start, symbols[symbols[i].after].start
+            if symbols[i].id < self.size:
+                if self.unused[symbols[i].id]:
+                    return DECLINED
+                put_token(tokens, symbols[i].id, start, end)
+            elif self.has_bytes(word, start, end):
+                for first in range(start, end):
+                    put_token(tokens, self.byte_ids[word[first]], start, end)
+            elif self.unk_id == NO_ID:
+                return DECLINED
+            else:
+                while symbols[i].after < count and self.is_unknown(word, symbols, symbols[i].after):
+                    i = symbols[i].after
+                put_token(tokens, self.unk_id, start, symbols[symbols[i].after].start)
+            i = symbols[i].after
+        return 0
+
+    cdef bint is_unknown(self, const byte* word, const Symbol* symbols, size_t i) noexcept nogil:
+        return symbols[i].id >= self.size and not self.has_bytes(word, symbols[i].start, symbols[i + 1].start)
+
+    cdef bint has_bytes(self, const byte* word, size_t start, size_t end) noexcept nogil:
+        while start < end and self.byte_ids[word[start]] != NO_ID:
+            start += 1
+        return start == end
