@@ -218,6 +218,7 @@ BAD_RESULTS = [
     *((tokfw.Normalizer, "normalize", [Edit(*edit)]) for edit in [(0, 3, ""), (0, 1, "\ud800"), (0, 1, 7)]),
     (tokfw.Normalizer, "normalize", "ab"),
     (tokfw.PreTokenizer, "rewrite", [Edit(2, 3, "")]),
+    (tokfw.PreTokenizer, "at", "ab"),
     (tokfw.PostProcessor, "template", [Slot(2)]),
     (tokfw.PostProcessor, "template", [Slot(0), Special(-1, "x")]),
 ]
@@ -225,15 +226,15 @@ BAD_RESULTS = [
 
 @pytest.mark.parametrize(("base", "method", "result"), BAD_RESULTS, ids=ascii)
 def test_bad_result_is_a_plugin_error_that_names_the_class(base, method, result):
-    tok = holding(faulty(base, method, result))
     for call in CALLS.values():
         with pytest.raises(PluginError, match="Faulty"):
-            call(tok)
+            call(holding(faulty(base, method, result)))
 
 
 def test_bad_trim_and_bad_pieces_name_the_class():
-    with pytest.raises(PluginError, match="Faulty"):
-        CALLS["encode"](holding(faulty(tokfw.PostProcessor, "trim", (0, 9))))
+    for span in [(0, 9), (0.0, 0.5), None]:
+        with pytest.raises(PluginError, match="Faulty"):
+            CALLS["encode"](holding(faulty(tokfw.PostProcessor, "trim", span)))
     with pytest.raises(PluginError, match="Faulty"):
         holding(faulty(tokfw.Decoder, "decode", [1])).decode([100])
 

@@ -27,6 +27,7 @@ from tokfw.testing._tokenizers import (
     through_json,
 )
 from tokfw.testing._trial import Inputs, Laws, Trial, require, same
+from tokfw.text import Scanner
 
 
 def check(component: Component, trial: Trial) -> None:
@@ -37,7 +38,7 @@ def check(component: Component, trial: Trial) -> None:
         read = _from_spec(component)
     with trial.law(KERNEL):
         for member in members(component):
-            _warn_if_not_built(member)
+            warn_if_not_built(member)
     inputs, hosted_laws = _inputs_and_hosted_laws(component, trial)
     is_random = isinstance(component, Model) and not component.cacheable
     laws = laws_of(component)
@@ -80,7 +81,7 @@ def _compare_fields(copy: Any, original: Any) -> None:
     same("the copy", copy, "the original", original)
 
 
-def _warn_if_not_built(component: Component) -> None:
+def warn_if_not_built(component: Component | Scanner) -> None:
     if accelerated() and offers(component, "kernel") and kernel_of(component) is None:
         try:
             component.kernel()

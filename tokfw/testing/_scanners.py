@@ -4,6 +4,7 @@ from tokfw._contract import checked_spans
 from tokfw._registry import registry
 from tokfw._spec import read_component
 from tokfw.testing import _samples
+from tokfw.testing._components import warn_if_not_built
 from tokfw.testing._hosts import host_of
 from tokfw.testing._tokenizers import NO_EXCEPTION, SPANS, TWICE, kernel_laws
 from tokfw.testing._trial import Trial, require, same
@@ -16,6 +17,7 @@ def check(pattern: str, trial: Trial) -> None:
     with trial.law("an installed plugin claims the pattern"):
         scanner = registry().hook.tokfw_scanner(pattern=pattern)
         require(isinstance(scanner, Scanner), f"the hook tokfw_scanner gave {scanner!r:.60}")
+    warn_if_not_built(scanner)
     reference = regex_scanner(pattern)
 
     def scan(text: str) -> list[tuple[int, int]]:
