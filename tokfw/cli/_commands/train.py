@@ -1,7 +1,6 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ from rich.status import Status
 
 import tokfw
 from tokfw._documents import documents
+from tokfw._loading import as_path
 from tokfw.cli._sources import json_option, print_json, with_tokenizer
 from tokfw.training import extend, train
 from tokfw.training._sample import Sample
@@ -74,9 +74,9 @@ def command(
 def _check_writable(output: str) -> None:
     """Finds the usual mistakes before the training, not after it."""
     is_folder = os.path.isdir(output) or output.endswith(("/", os.sep))
-    path = Path(output).absolute()
+    path = as_path(output, "the output").absolute()
     folder = next(filter(os.path.exists, [path, *path.parents])) if is_folder else path.parent
-    if not output or not os.path.isdir(folder) or not os.access(folder, os.W_OK):
+    if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
         raise tokfw.InputError(f"cannot write {output!r}: {folder} is not a folder that can be written to")
 
 
@@ -98,7 +98,9 @@ def _with_progress(texts: Iterable[str], sample: Sample, status: Status) -> Iter
     """A terminal gets a line that keeps changing, and a log a new one now and then."""
 
     def read() -> str:
-        return f"Read {sample.documents:,} documents ({sample.size / 1e6:,.1f} MB)"
+        return (
+            f"Read {sample.documents:,} document{'s' * (sample.documents != 1)} ({sample.size / 1e6:,.1f} MB)"
+        )
 
     is_terminal, shown = status.console.is_interactive, time.monotonic()
     show = status.update if is_terminal else status.console.out
