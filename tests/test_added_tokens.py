@@ -11,6 +11,7 @@ from tokfw_plugins.unigram import Unigram
 from tokfw_plugins.wordlevel import WordLevel
 
 FLAGS = ["special", "single_word", "lstrip", "rstrip", "normalized"]
+WORD_CHARACTERS = "é٣_\u0301\u200dⒶ"
 
 
 def with_tokens(*tokens, normalizer=None):
@@ -48,10 +49,9 @@ def test_a_token_is_matched_verbatim():
     assert pieces(with_tokens("a.c", "[^]", "\\"), "abc a.c[^]\\") == "abc [a.c][[^]][\\]"
 
 
-@pytest.mark.parametrize(
-    ("neighbour", "touches"), [*zip("é٣_\u0301\u200dⒶ", [True] * 6), *zip("-½🙂 ", [False] * 4)]
-)
-def test_single_word_knows_unicodes_word_characters(neighbour, touches):
+@pytest.mark.parametrize("neighbour", WORD_CHARACTERS + "-½🙂 ")
+def test_single_word_knows_unicodes_word_characters(neighbour):
+    touches = neighbour in WORD_CHARACTERS
     tokenizer = with_tokens(AddedToken("x", single_word=True))
     assert [1 in tokenizer.encode(text).ids for text in (neighbour + "x", "x" + neighbour)] == [
         not touches

@@ -98,5 +98,5 @@ def test_the_error_names_the_fault(message):
 
 
 def test_an_unknown_option_is_named_with_those_that_exist():
-    with pytest.raises(TypeError, match="'max_length'.*truncation"):
+    with pytest.raises(TypeError, match=r"'max_length'.*truncation"):
         BERT.encode_batch(["a"], max_length=4)

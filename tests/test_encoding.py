@@ -133,7 +133,11 @@ def test_offsets_of_whole_words_count_in_the_normalized_words():
 
 @pytest.mark.parametrize(
     "tokenizer",
-    [LLAMA, LLAMA.replace(normalizer=None, pre_tokenizer=pre_tokenizers.Metaspace()), toys.roberta(True)],
+    [
+        LLAMA,
+        LLAMA.replace(normalizer=None, pre_tokenizer=pre_tokenizers.Metaspace("▁", "first")),
+        toys.roberta(True),
+    ],
     ids=["Prepend", "Metaspace", "ByteLevel"],
 )
 def test_a_whole_word_gets_its_mark_which_takes_no_room(tokenizer):

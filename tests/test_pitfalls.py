@@ -1,4 +1,4 @@
-"""Places where tokenizers commonly go wrong. The values are those of tokenizers 0.23.3, but for departures."""
+"""Places where tokenizers commonly go wrong. Values are tokenizers', but for the listed departures."""
 
 import json
 

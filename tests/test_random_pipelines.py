@@ -73,8 +73,9 @@ def without_cuts(spec):
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_whole_words_get_the_tokens_of_a_pipeline_that_never_cuts(seed):
     composer = Composer(seed)
-    twins = compose(composer)
-    uncut = Twins.of(without_cuts(json.loads(twins.ours.to_str()))).theirs
+    # Under "first", tokenizers leaves a word unmarked if the normalizer drops its first character.
+    spec = json.loads(compose(composer).ours.to_str().replace('"first"', '"always"'))
+    twins, uncut = Twins.of(spec), Twins.of(without_cuts(spec)).theirs
     names = [name for name in FIELDS if name != "offsets"]
     for _ in range(6):
         words = [composer.text(twins.markers)[:8] for _ in range(3)]

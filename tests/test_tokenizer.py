@@ -66,7 +66,8 @@ def test_a_list_in_a_slot_is_a_sequence():
 
 def test_two_post_processors_cannot_both_add_tokens():
     framing = BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    assert BERT.replace(post_processor=[framing, post_bytelevel.ByteLevel()]).encode("a").ids == [2, 4, 3]
+    encoding = BERT.replace(post_processor=[framing, post_bytelevel.ByteLevel()]).encode("a")
+    assert (encoding.ids, encoding.sequence_ids) == ([2, 4, 3], [None, 0, None])
     with pytest.raises(LoadError, match="has added tokens already"):
         BERT.replace(post_processor=[framing, framing])
 

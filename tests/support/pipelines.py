@@ -13,7 +13,8 @@ from reference import theirs_or_refusal
 import tokfw
 
 ATOMS = [
-    *"        \n\t\r", "  ", *"aaabbbccstAB12", *"..,,!-'_#|", "'s", "ab", "abc", "the", " a", "##", "</w>", "<0x41>",
+    *"        \n\t\r", "  ", *"aaabbbccstAB12", *"..,,!-'_#|", "'s", "ab", "abc", "the", " a",
+    "##", "</w>", "<0x41>",
     *"éÉİΣß½ﬁ猫猫のｶﾞ가🙂▁▁Ġ\u3000\u00a0\u0301\u0323\u200d\u200b\x01\x85\ufffd", "e\u0301", "\u1100\u1161",
 ]  # fmt: skip
 MARKERS = [
@@ -114,9 +115,10 @@ class Composer(random.Random):
     def normalizers(self):
         bert = self.flags("clean_text", "handle_chinese_chars", "lowercase")
         return {
-            **dict.fromkeys(
-                ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "ByteLevel"], {}
-            ),
+            **{
+                name: {}
+                for name in ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "ByteLevel"]
+            },
             "Strip": self.flags("strip_left", "strip_right"),
             "Replace": self._replace(),
             "Prepend": {"prepend": self.choice(["▁", "▁", " ", "ab"])},
@@ -126,7 +128,7 @@ class Composer(random.Random):
 
     def pre_tokenizers(self):
         return {
-            **dict.fromkeys(["Whitespace", "WhitespaceSplit", "BertPreTokenizer", "UnicodeScripts"], {}),
+            **{name: {} for name in ["Whitespace", "WhitespaceSplit", "BertPreTokenizer", "UnicodeScripts"]},
             "ByteLevel": self._byte_level(),
             "Metaspace": self._metaspace(),
             "Split": {"pattern": self.pattern(), "behavior": self.choice(BEHAVIORS), **self.flags("invert")},
@@ -153,14 +155,16 @@ class Composer(random.Random):
             "Strip": {"content": self.choice(" ▁a"), "start": self.randint(0, 2), "stop": self.randint(0, 1)},
         }
 
-    def slot(self, components, key, favourites=()):
+    def slot(self, components, key, favourites=(), depth=0):
         """Nothing, one component, or a sequence, which may be empty or nested."""
         shape = self.random()
         if shape < 0.15:
             return None
-        if shape < 0.55:
-            members = [self.slot(components, key, favourites) for _ in range(self.choice([0, 2, 2, 3, 3]))]
-            return {"type": "Sequence", key: [member for member in members if member][:4]}
+        if shape < (0.6, 0.25, 0)[depth]:
+            members = [
+                self.slot(components, key, favourites, depth + 1) for _ in range(self.choice([0, 2, 2, 3, 3]))
+            ]
+            return {"type": "Sequence", key: [member for member in members if member]}
         drawn = components()
         name = self.choice([*drawn, *favourites])
         return {"type": name, **drawn[name]}

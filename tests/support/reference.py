@@ -80,7 +80,7 @@ class Twins:
         return options
 
     def fields_for(self, *given):
-        """tokenizers has wrong offsets behind a character that Precompiled drops, and for an affix's bytes."""
+        """tokenizers has wrong offsets after a start that Precompiled drops, and for an affix's bytes."""
         texts = [text for each in given for text in ([each] if isinstance(each, str) else each)]
         shifted = any(map(self._may_lose_its_start, texts))
         model = self.ours.model

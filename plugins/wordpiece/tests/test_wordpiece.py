@@ -41,7 +41,7 @@ def test_the_limit_on_a_words_length_counts_characters():
 
 def test_a_missing_unknown_token_is_an_error_when_it_is_needed():
     assert ids("a", unk_token="?") == [1]
-    with pytest.raises(InputError, match="'x' is unknown, and the unk_token '.'"):
+    with pytest.raises(InputError, match=r"'x' is unknown, and the unk_token '\?'"):
         ids("x", unk_token="?")
 
 
