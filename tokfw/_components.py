@@ -199,6 +199,8 @@ class Decoder(Component):
 
     joins: ClassVar[bool] = False
     """Whether `decode` returns one string: its tokens, or their `spell`ings, end to end."""
+    only_joins: ClassVar[bool] = False
+    """Whether it does nothing else, so that bytes can pass through it. A subclass does not inherit it."""
     byte_level: ClassVar[bool] = False
     """Whether it reads tokens in the byte alphabet."""
 

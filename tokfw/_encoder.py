@@ -148,10 +148,11 @@ class Encoder:
 
     def encode_flat(self, batch: object, threads: int | None) -> tuple["array[int]", "array[int]"]:
         texts = as_list(batch, "the batch")
-        if self._ends is not None and not self._truncation and not self._padding:
+        if self._form is Form.TEXT and self._ends and not self._truncation and not self._padding:
             return self._in_bulk(self._pipeline.flat, texts, *self._ends, thread_count(threads))  # type: ignore[no-any-return]
         ids, bounds = array("I"), array("q", [0])
-        for encoding in self.encode_batch([as_text(t, batch_item(i)) for i, t in enumerate(texts)], threads):
+        check = as_text if self._form is Form.TEXT else as_words
+        for encoding in self.encode_batch([check(t, batch_item(i)) for i, t in enumerate(texts)], threads):
             ids.extend(encoding.ids)
             bounds.append(len(ids))
         return ids, bounds

@@ -9,6 +9,7 @@ from typing import Any, Self
 import attrs
 
 from tokfw import InputError, LoadError, Model, Token
+from tokfw.kernel import kernel_of
 
 Pair = tuple[str, str]
 
@@ -55,8 +56,8 @@ class BPE(Model):
         super().__attrs_post_init__()
         if not 0 <= (self.dropout or 0) <= 1:
             raise LoadError(f"dropout must be between 0 and 1, not {self.dropout}")
-        if self.merges:
-            _ = self._ranks
+        if self.merges and kernel_of(self) is None:
+            _ = self._ranks  # a bad merge is refused now
 
     def get_vocab(self) -> dict[str, int]:
         return self.vocab
@@ -197,3 +198,15 @@ class BPE(Model):
     @cached_property
     def _without_dropout(self) -> "BPE":
         return attrs.evolve(self, dropout=None)
+
+    def kernel(self) -> object:
+        return None if self.dropout else self._kernel
+
+    @cached_property
+    def _kernel(self) -> object:
+        from tokfw_plugins.bpe_bytelevel._kernel import BPEKernel
+
+        try:
+            return BPEKernel(self)
+        except (KeyError, TypeError, OverflowError):  # too large, or bad, which `_ranks` then explains
+            return None

@@ -7,7 +7,7 @@ import attrs
 
 from tokfw import Edit, Normalizer
 from tokfw.text import WHITE_SPACE
-from tokfw_plugins.normalizers._alignment import changes, edits, shares, substitute
+from tokfw_plugins.normalizers._alignment import changes, cluster_kernel, edits, shares, substitute
 from tokfw_plugins.normalizers._forms import combining_class, decompose, decompose_character
 from tokfw_plugins.normalizers._unicode import COMBINING, NONSPACING_MARKS, OTHER, CharacterSet, lowercase
 
@@ -28,6 +28,8 @@ class BertNormalizer(Normalizer):
     handle_chinese_chars: bool = True
     strip_accents: bool | None = None
     lowercase: bool = True
+
+    kernel = cluster_kernel
 
     @property
     def _strips(self) -> bool:

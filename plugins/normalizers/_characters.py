@@ -6,7 +6,7 @@ import attrs
 
 from tokfw import Edit, Normalizer
 from tokfw.text import to_alphabet
-from tokfw_plugins.normalizers._alignment import changes, substitute
+from tokfw_plugins.normalizers._alignment import changes, cluster_kernel, substitute
 from tokfw_plugins.normalizers._unicode import MARKS, lowercase
 
 _NMT = {
@@ -32,12 +32,16 @@ class _ByCharacter(Normalizer):
 class Lowercase(_ByCharacter):
     """Lowers each character by itself, so unlike `str.lower` it makes no final sigma: "ΟΣ" gives "οσ"."""
 
+    kernel = cluster_kernel
+
     def _convert(self, char: str) -> str:
         return lowercase(char)
 
 
 class StripAccents(_ByCharacter):
     """Drops combining marks. It leaves "é" whole, so it belongs after NFD or NFKD."""
+
+    kernel = cluster_kernel
 
     def _convert(self, char: str) -> str:
         return "" if char in MARKS else char
@@ -46,12 +50,16 @@ class StripAccents(_ByCharacter):
 class Nmt(_ByCharacter):
     """SentencePiece's cleaning: drops control characters, and makes spaces of line ends and the invisible."""
 
+    kernel = cluster_kernel
+
     def _convert(self, char: str) -> str:
         return _NMT.get(char, char)
 
 
 class ByteLevel(_ByCharacter):
     """Spells the text's UTF-8 in the byte alphabet: " é" gives "ĠÃ©"."""
+
+    kernel = cluster_kernel
 
     def _convert(self, char: str) -> str:
         return to_alphabet(char.encode())

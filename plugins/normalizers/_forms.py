@@ -14,7 +14,7 @@ from typing import ClassVar, Literal
 import attrs
 
 from tokfw import Edit, Normalizer
-from tokfw_plugins.normalizers._alignment import Step, edits, shares
+from tokfw_plugins.normalizers._alignment import Step, cluster_kernel, edits, shares
 from tokfw_plugins.normalizers._unicode import COMBINING, DECOMPOSABLE
 
 Decomposition = Literal["NFD", "NFKD"]
@@ -95,21 +95,25 @@ class NFC(_NormalForm):
     """Composes letters with their marks: "e" and U+0301 give "é"."""
 
     _form = "NFC"
+    kernel = cluster_kernel
 
 
 class NFD(_NormalForm):
     """Takes letters and their marks apart: "é" gives "e" and U+0301."""
 
     _form = "NFD"
+    kernel = cluster_kernel
 
 
 class NFKC(_NormalForm):
     """NFC, with plain characters for compatibility variants: "ﬁ²" gives "fi2"."""
 
     _form = "NFKC"
+    kernel = cluster_kernel
 
 
 class NFKD(_NormalForm):
     """NFD, with plain characters for compatibility variants: "ﬁ²" gives "fi2"."""
 
     _form = "NFKD"
+    kernel = cluster_kernel

@@ -8,7 +8,7 @@ import attrs
 
 from tokfw import Edit, Normalizer
 from tokfw_plugins.normalizers import _graphemes
-from tokfw_plugins.normalizers._alignment import Step, changes, edits, shares, substitute
+from tokfw_plugins.normalizers._alignment import Step, changes, cluster_kernel, edits, shares, substitute
 from tokfw_plugins.normalizers._charsmap import Charsmap
 
 # A grapheme of up to this many bytes is looked up whole.
@@ -28,6 +28,7 @@ class Precompiled(Normalizer):
     """
 
     keeps_start = True
+    kernel = cluster_kernel
 
     precompiled_charsmap: str = attrs.field(converter=_as_base64, repr=False)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import attrs
 
 from tokfw import Edit, Normalizer, Place
+from tokfw.kernel import kernel_of
 from tokfw.text import WHITE_SPACE, Scanner, as_pattern, compile_pattern
 
 # Patterns that match at the start of a text and nowhere else. The second is LLM-jp's.
@@ -28,6 +29,11 @@ class Strip(Normalizer):
         if end < len(text):
             yield Edit(end, len(text), "")
 
+    def kernel(self) -> object:
+        from tokfw_plugins.normalizers._string_kernels import StripKernel
+
+        return StripKernel(self.strip_left, self.strip_right)
+
 
 @attrs.frozen
 class Prepend(Normalizer):
@@ -42,6 +48,11 @@ class Prepend(Normalizer):
 
     def at(self, place: Place) -> Normalizer | None:
         return None if place is Place.CONTINUING else self
+
+    def kernel(self) -> object:
+        from tokfw_plugins.normalizers._string_kernels import PrependKernel
+
+        return PrependKernel(self.prepend) if self.prepend else None
 
 
 @attrs.frozen
@@ -76,6 +87,14 @@ class Replace(Normalizer):
         if place is not Place.CONTINUING or not re.search(r"\\A|(?<!\[)\^", regex):
             return self
         return None if regex in _START_OF_TEXT else _Unmarked(self)
+
+    def kernel(self) -> object:
+        from tokfw_plugins.normalizers._string_kernels import InsertAtStart, ReplaceKernel
+
+        if self.pattern.get("Regex") in _START_OF_TEXT:
+            return InsertAtStart(self.content)
+        scanner = kernel_of(self._scanner)
+        return scanner and ReplaceKernel(scanner, self.content)
 
 
 class _Unmarked(Normalizer):

@@ -1,13 +1,13 @@
 """What becomes of the delimiters that a pre-tokenizer finds."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, cast, get_args
+from typing import Any, Literal, cast, get_args
 
 Span = tuple[int, int]
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 
 # The neighbours that become one word, as (is the left one a delimiter, is the right one).
-_JOINED = {
+JOINED = {
     "MergedWithPrevious": [(False, True)],
     "MergedWithNext": [(True, False)],
     "Contiguous": [(True, True), (False, False)],
@@ -26,7 +26,7 @@ def cut(length: int, matches: Iterable[Span], behavior: Behavior, invert: bool =
     if behavior == "Removed":
         yield from ((start, end) for start, end, is_delimiter in stretches if not is_delimiter)
         return
-    joined = _JOINED.get(behavior, ())
+    joined = JOINED.get(behavior, ())
     word_start, was_delimiter = 0, None
     for start, _, is_delimiter in stretches:
         if start > word_start and (was_delimiter, is_delimiter) not in joined:
@@ -45,3 +45,11 @@ def _stretches(length: int, matches: Iterable[Span], invert: bool) -> Iterator[t
         position = end
     if position < length:
         yield position, length, invert
+
+
+def cut_kernel(scanner_kernel: Any, behavior: Behavior, invert: bool = False) -> object | None:
+    """The kernel of a pre-tokenizer that does nothing but `cut`, if its scanner has one."""
+    from tokfw.kernel.base import PreTokenizerKernel
+    from tokfw_plugins.pre_tokenizers._kernel import Cut
+
+    return scanner_kernel and PreTokenizerKernel(splitter=Cut(scanner_kernel, behavior, invert))

@@ -12,7 +12,7 @@ import attrs
 
 from tokfw import PreTokenizer
 from tokfw.text import class_table, ranges
-from tokfw_plugins.pre_tokenizers._behavior import Behavior, Span, as_behavior, cut
+from tokfw_plugins.pre_tokenizers._behavior import Behavior, Span, as_behavior, cut, cut_kernel
 
 
 @functools.cache
@@ -36,12 +36,29 @@ def find(shape: str, text: str, name: str) -> Iterator[Span]:
     return map(re.Match.span, re.finditer(shape, text.translate(table_of(name))))
 
 
+def _class_kernel(name: str, members: str) -> object:
+    from tokfw.kernel.base import PreTokenizerKernel
+    from tokfw_plugins.pre_tokenizers._kernel import ByClass
+
+    return PreTokenizerKernel(splitter=ByClass(table_of(name), members))
+
+
+def _runs_kernel(name: str, most: int | None, behavior: Behavior) -> object:
+    from tokfw.kernel.splitting import Runs
+    from tokfw_plugins.pre_tokenizers import _tables
+
+    return cut_kernel(Runs(getattr(_tables, name), most), behavior)
+
+
 @attrs.frozen
 class Whitespace(PreTokenizer):
     """Keeps runs of word characters and runs of signs: "Hi, you?!" gives "Hi", ",", "you", "?!"."""
 
     def split(self, text: str) -> Iterable[Span]:
         return find("m+|o+", text, "WORD")
+
+    def kernel(self) -> object:
+        return _class_kernel("WORD", members="in runs")
 
 
 @attrs.frozen
@@ -51,6 +68,9 @@ class WhitespaceSplit(PreTokenizer):
     def split(self, text: str) -> Iterable[Span]:
         return find("[^s]+", text, "PUNCTUATION")
 
+    def kernel(self) -> object:
+        return _class_kernel("PUNCTUATION", members="as others")
+
 
 @attrs.frozen
 class BertPreTokenizer(PreTokenizer):
@@ -58,6 +78,9 @@ class BertPreTokenizer(PreTokenizer):
 
     def split(self, text: str) -> Iterable[Span]:
         return find("m|o+", text, "PUNCTUATION")
+
+    def kernel(self) -> object:
+        return _class_kernel("PUNCTUATION", members="apart")
 
 
 @attrs.frozen
@@ -69,6 +92,9 @@ class Punctuation(PreTokenizer):
     def split(self, text: str) -> Iterable[Span]:
         return cut(len(text), find("m", text, "PUNCTUATION"), self.behavior)
 
+    def kernel(self) -> object:
+        return _runs_kernel("PUNCTUATION", 1, self.behavior)
+
 
 @attrs.frozen
 class Digits(PreTokenizer):
@@ -78,6 +104,9 @@ class Digits(PreTokenizer):
 
     def split(self, text: str) -> Iterable[Span]:
         return find("m|[^m]+" if self.individual_digits else "m+|[^m]+", text, "NUMERIC")
+
+    def kernel(self) -> object:
+        return _runs_kernel("NUMERIC", 1 if self.individual_digits else None, "Isolated")
 
 
 @attrs.frozen

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import attrs
 
 from tokfw import Edit, Place, PreTokenizer
+from tokfw.kernel import kernel_of
 from tokfw.text import Scanner, compile_pattern
 from tokfw_plugins.pre_tokenizers._behavior import Span, cut
 from tokfw_plugins.pre_tokenizers._split import check_character, positions_of
@@ -40,6 +41,15 @@ class ByteLevel(PreTokenizer):
     def split(self, text: str) -> Iterable[Span]:
         return self._scanner.scan(text) if self.use_regex else [(0, len(text))]
 
+    def kernel(self) -> object:
+        from tokfw.kernel.base import PreTokenizerKernel
+        from tokfw_plugins.pre_tokenizers._kernel import Marking
+
+        splitter = kernel_of(self._scanner) if self.use_regex else None
+        if self.use_regex and splitter is None:
+            return None
+        return PreTokenizerKernel(Marking(" ", prepends=True) if self.add_prefix_space else None, splitter)
+
 
 @attrs.frozen
 class Metaspace(PreTokenizer):
@@ -67,3 +77,11 @@ class Metaspace(PreTokenizer):
     def split(self, text: str) -> Iterable[Span]:
         marks = positions_of(self.replacement, text) if self._split else ()
         return cut(len(text), marks, "MergedWithNext")
+
+    def kernel(self) -> object:
+        from tokfw.kernel.base import PreTokenizerKernel
+        from tokfw.kernel.splitting import Literal
+        from tokfw_plugins.pre_tokenizers._kernel import Cut, Marking
+
+        splitter = Cut(Literal(self.replacement), "MergedWithNext") if self._split else None
+        return PreTokenizerKernel(Marking(self.replacement, self.prepend_scheme != "never"), splitter)

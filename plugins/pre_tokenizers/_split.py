@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import attrs
 
 from tokfw import LoadError, PreTokenizer
+from tokfw.kernel import kernel_of
 from tokfw.text import Scanner, as_pattern, compile_pattern
-from tokfw_plugins.pre_tokenizers._behavior import Behavior, Span, as_behavior, cut
+from tokfw_plugins.pre_tokenizers._behavior import Behavior, Span, as_behavior, cut, cut_kernel
 
 
 def check_character(where: str, value: str) -> None:
@@ -41,6 +42,9 @@ class Split(PreTokenizer):
     def split(self, text: str) -> Iterable[Span]:
         return cut(len(text), self._scanner.scan(text), self.behavior, self.invert)
 
+    def kernel(self) -> object:
+        return cut_kernel(kernel_of(self._scanner), self.behavior, self.invert)
+
 
 @attrs.frozen
 class CharDelimiterSplit(PreTokenizer):
@@ -54,6 +58,9 @@ class CharDelimiterSplit(PreTokenizer):
 
     def split(self, text: str) -> Iterable[Span]:
         return cut(len(text), positions_of(self.delimiter, text), "Removed")
+
+    def kernel(self) -> object:
+        return cut_kernel(kernel_of(compile_pattern({"String": self.delimiter})), "Removed")
 
 
 @attrs.frozen

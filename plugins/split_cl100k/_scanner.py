@@ -34,3 +34,8 @@ class Cl100kScanner(scanning.ClassScanner):
         letters = LETTER | MARK if self.marks_in_words else LETTER
         first = start if classes[start] & (letters | NEWLINE | NUMBER) else start + 1
         return run_end(classes, first, letters) if classes[first] & letters else start
+
+    def kernel(self) -> object:
+        from tokfw_plugins.split_cl100k._kernel import Cl100kKernel
+
+        return Cl100kKernel(self)

@@ -4,8 +4,10 @@ from typing import Literal
 
 import attrs
 
-from tokfw.text import scanning
+from tokfw.text import ranges, scanning
 from tokfw.text.scanning import LETTER, MARK, NEWLINE, NUMBER, SIGN, run_end
+
+HAN_AND_KANA = ((0x3040, 0x30FF), (0x4E00, 0x9FA5))
 
 
 @attrs.frozen
@@ -24,10 +26,18 @@ class DeepSeekScanner(scanning.ClassScanner):
             return run_end(classes, start, NUMBER)
         return scanning.number_end(classes, start, self.max_digits)
 
+    def kernel(self) -> object:
+        from tokfw.kernel.splitting import Runs
+        from tokfw_plugins.split_deepseek._kernel import WordsKernel
+
+        if self.part == "words":
+            return WordsKernel()
+        return Runs(ranges("N"), self.max_digits) if self.part == "numbers" else Runs(HAN_AND_KANA)
+
 
 def han_and_kana_end(text: str, start: int) -> int:
     end = start
-    while end < len(text) and ("\u4e00" <= text[end] <= "\u9fa5" or "\u3040" <= text[end] <= "\u30ff"):
+    while end < len(text) and any(first <= ord(text[end]) <= last for first, last in HAN_AND_KANA):
         end += 1
     return end
 

@@ -17,3 +17,8 @@ class Gpt2Scanner(scanning.ClassScanner):
             if (end := scanning.spaced_run_end(text, classes, start, bits)) > start:
                 return end
         return scanning.spaces_end(classes, start)
+
+    def kernel(self) -> object:
+        from tokfw_plugins.split_gpt2._kernel import Gpt2Kernel
+
+        return Gpt2Kernel()

@@ -28,6 +28,11 @@ class O200kScanner(scanning.ClassScanner):
             return end
         return scanning.lines_or_spaces_end(classes, start)
 
+    def kernel(self) -> object:
+        from tokfw_plugins.split_o200k._kernel import O200kKernel
+
+        return O200kKernel(self)
+
 
 def word_end(classes: bytes, start: int) -> int:
     r"""Matches `[^\r\n\p{L}\p{N}]?HEAD*TAIL+|[^\r\n\p{L}\p{N}]?HEAD+TAIL*`."""

@@ -146,3 +146,8 @@ class Unigram(Model):
         from tokfw_plugins.unigram._training import train
 
         return train(self, word_counts, vocab_size, reserved, alphabet)
+
+    def kernel(self) -> object:
+        from tokfw_plugins.unigram._kernel import UnigramKernel
+
+        return UnigramKernel(self)

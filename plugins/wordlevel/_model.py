@@ -42,3 +42,8 @@ class WordLevel(Model):
     @property
     def needs_whole_words(self) -> bool:
         return True
+
+    def kernel(self) -> object:
+        from tokfw_plugins.wordlevel._kernel import WordLevelKernel
+
+        return WordLevelKernel(self)

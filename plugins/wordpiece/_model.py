@@ -75,3 +75,8 @@ class WordPiece(Model):
     @property
     def needs_whole_words(self) -> bool:
         return True
+
+    def kernel(self) -> object:
+        from tokfw_plugins.wordpiece._kernel import WordPieceKernel
+
+        return WordPieceKernel(self)

@@ -1,0 +1,136 @@
+"""The compiled copy of `BPE`."""
+
+from libc.stdint cimport int32_t, uint32_t
+
+from tokfw.kernel.base cimport DECLINED, INTERFACE, ModelKernel, Tokens, put_token, scratch
+from tokfw.kernel.buffers cimport byte, read_character
+from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, Symbol, id_of, set_id
+from tokfw.kernel.trie cimport NO_VALUE, ROOT, Trie, descend
+
+
+cdef class BPEKernel(ModelKernel):
+    """Raises KeyError or TypeError for a bad merge, and OverflowError for a model that is too large."""
+
+    interface = INTERFACE
+
+    cdef Merges merges
+    cdef Trie whole_words
+    cdef list characters
+    # The ids of characters, at [is not the first of its word][is the last].
+    cdef uint32_t* tables[2][2]
+    cdef uint32_t[256] byte_ids
+    cdef uint32_t unk_id
+    cdef bint has_unk, fuse_unk, has_affixes
+
+    def __init__(self, model):
+        cdef dict vocab = dict(model.vocab) if type(model.vocab) is not dict else model.vocab
+        prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
+        self.has_affixes, self.fuse_unk = bool(prefix or suffix), model.fuse_unk
+        self.has_unk, self.unk_id = model.unk_token is not None, vocab.get(model.unk_token, NO_ID)
+        for value in range(256):
+            self.byte_ids[value] = vocab.get(f"<0x{value:02X}>", NO_ID) if model.byte_fallback else NO_ID
+        self.read_characters(vocab, prefix, suffix)
+        if model.ignore_merges:
+            self.whole_words = Trie(vocab.keys(), vocab.values())
+        elif not self.has_affixes and self.covers_all():
+            self.cutter = Cutter()
+        self.read_merges(vocab, model.merges, len(prefix))
+
+    cdef read_characters(self, dict vocab, str prefix, str suffix):
+        cdef CharacterIds ids
+        cdef str token, before, after
+        cdef Py_ssize_t length
+        made = {}
+        for inner in range(2):
+            for last in range(2):
+                before, after = prefix * inner, suffix * last
+                if (before, after) not in made:
+                    made[before, after] = ids = CharacterIds()
+                    length = len(before) + 1 + len(after)
+                    for token, id_ in vocab.items():
+                        if not 0 <= <long long>id_ < NO_ID:
+                            raise OverflowError("the model is too large for its kernel")
+                        if len(token) == length and token.startswith(before) and token.endswith(after):
+                            set_id(ids.table, ord(token[len(before)]), id_)
+                self.tables[inner][last] = (<CharacterIds>made[before, after]).table
+        self.characters = list(made.values())
+
+    cdef bint covers_all(self) noexcept:
+        """Whether no character is unknown. One that is would join or shift the tokens around it."""
+        cdef uint32_t value
+        for value in range(256):
+            if self.byte_ids[value] == NO_ID and (value >= 0x80 or id_of(self.tables[0][0], value) == NO_ID):
+                return False
+        return True
+
+    cdef read_merges(self, dict vocab, merges, Py_ssize_t skip):
+        cdef str left, right
+        self.merges = Merges()
+        for left, right in merges:
+            self.merges.add(vocab[left], vocab[right], vocab[left + (right[skip:] if skip else right)])
+            if self.cutter is None or not (left and right):
+                continue
+            if is_byte_token(left) or is_byte_token(right):  # its spelling is not the text that it covers
+                self.cutter = None
+            else:
+                (<Cutter>self.cutter).join(left[len(left) - 1], right[0])
+        self.merges.finish()
+
+    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
+        cdef int32_t whole = NO_VALUE
+        if self.whole_words is not None:
+            whole = self.whole_words.nodes[descend(self.whole_words.nodes, ROOT, word, size)].value
+        if whole != NO_VALUE:
+            return put_token(tokens, whole, 0, size)
+        cdef Py_ssize_t count = self.symbols(word, size, <Symbol*>scratch(tokens, (size + 1) * sizeof(Symbol)))
+        if count < 0:
+            return DECLINED
+        cdef Symbol* symbols = self.merges.merge(tokens, count)
+        cdef Py_ssize_t i = 0
+        while i < count:
+            put_token(tokens, symbols[i].id, symbols[i].start, symbols[symbols[i].after].start)
+            i = symbols[i].after
+        return 0
+
+    cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
+        """Writes the symbols that merging starts from, and returns their number, or -1 to decline."""
+        cdef Symbol* out = symbols
+        cdef size_t start, end = 0, unknown = 0, i
+        cdef uint32_t id_, code
+        out.start = 0
+        while end < size:
+            start = end
+            code = read_character(word, &end)
+            id_ = id_of(self.tables[start > 0][end == size], code)
+            if id_ != NO_ID:
+                if unknown:
+                    out, unknown = put_symbol(out, self.unk_id, unknown), 0
+                out = put_symbol(out, id_, end - start)
+            elif self.has_affixes:
+                return -1
+            elif self.has_bytes(word + start, end - start):
+                for i in range(start, end):
+                    out = put_symbol(out, self.byte_ids[word[i]], 1)
+            elif self.has_unk:
+                if self.unk_id == NO_ID:
+                    return -1
+                if unknown and not self.fuse_unk:
+                    out, unknown = put_symbol(out, self.unk_id, unknown), 0
+                unknown += end - start
+        return (put_symbol(out, self.unk_id, unknown) if unknown else out) - symbols
+
+    cdef inline bint has_bytes(self, const byte* text, size_t size) noexcept nogil:
+        cdef size_t i
+        for i in range(size):
+            if self.byte_ids[text[i]] == NO_ID:
+                return False
+        return True
+
+
+cdef inline Symbol* put_symbol(Symbol* out, uint32_t id_, size_t size) noexcept nogil:
+    out[0].id, out[1].start = id_, out.start + size
+    return out + 1
+
+
+cdef inline bint is_byte_token(str token):
+    return len(token) == 6 and token.startswith("<0x") and token.endswith(">")

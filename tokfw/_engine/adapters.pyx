@@ -1,0 +1,90 @@
+"""Kernels that the engine provides itself: for components that have none, and for the byte alphabet."""
+
+from libc.string cimport memcpy
+
+from tokfw.kernel.base cimport Edits, ModelKernel, Rewriter, Splitter, Tokens, put_edit, put_token
+from tokfw.kernel.buffers cimport (
+    Cursor, Spans, as_str, byte, character_size, put_span, reserve, seek, write_character,
+)
+
+from tokfw._steps import edits_of, spans_of
+from tokfw.text import BYTE_ALPHABET
+
+
+cdef class PythonRewriter(Rewriter):
+    cdef object component
+
+    def __init__(self, component):
+        self.component = component
+
+    cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        cdef Cursor cursor = Cursor(text, 0, 0)
+        cdef size_t at
+        with gil:
+            for start, end, new in edits_of(self.component, as_str(text, size)):
+                data, at = str.encode(new), seek(&cursor, start)
+                put_edit(edits, at, seek(&cursor, end), <bytes>data, len(data))
+        return 0
+
+
+cdef class PythonSplitter(Splitter):
+    cdef object component
+
+    def __init__(self, component):
+        self.component = component
+
+    cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        cdef Cursor cursor = Cursor(text, 0, 0)
+        cdef size_t at
+        with gil:
+            for start, end in spans_of(self.component, as_str(text, size)):
+                at = seek(&cursor, start)
+                put_span(spans, at, seek(&cursor, end))
+        return 0
+
+
+cdef class Alphabet(Rewriter):
+    """The copy of `in_alphabet`."""
+
+    cdef byte spellings[256][2]
+
+    def __init__(self):
+        for value, character in enumerate(BYTE_ALPHABET):
+            write_character(self.spellings[value], ord(character))
+
+    cdef inline size_t spell(self, const byte* text, size_t size, byte* out) noexcept nogil:
+        cdef size_t i, written = 0
+        for i in range(size):
+            memcpy(out + written, self.spellings[text[i]], 2)
+            written += 1 + (self.spellings[text[i]][0] >> 7)
+        return written
+
+    cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        cdef byte[8] spelt
+        cdef size_t start = 0, end, length
+        if not edits.tracking:  # as one edit, written in place
+            reserve(&edits.text, 2 * size)
+            edits.text.size, edits.done, edits.changed = self.spell(text, size, edits.text.data), size, True
+            return 0
+        while start < size:
+            end = start + character_size(text[start])
+            length = self.spell(text + start, end - start, spelt)
+            if length > 1:
+                put_edit(edits, start, end, spelt, length)
+            start = end
+        return 0
+
+
+cdef class WordNumbers(ModelKernel):
+    """A model that gives each word a number, from `first` on."""
+
+    cdef readonly dict numbers
+    cdef size_t first
+
+    def __init__(self, first):
+        self.numbers, self.first = {}, first
+
+    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
+        with gil:
+            number = self.numbers.setdefault(as_str(word, size), self.first + len(self.numbers))
+            return put_token(tokens, number, 0, size)

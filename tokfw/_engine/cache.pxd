@@ -1,0 +1,146 @@
+"""The word cache: what the later stages made of a word, by its bytes. One thread uses it at a time.
+
+Most words and their ids fit in one slot of 32 bytes. Longer ones keep their text and values in `extra`.
+The table grows to a bound, and is then emptied whenever it is full.
+"""
+
+from libc.stdint cimport uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp, memcpy, memset
+
+from tokfw.kernel.buffers cimport Ints, byte, reserve
+from tokfw.kernel.vectors cimport load
+
+cdef enum:
+    SHORT_WORD = 15
+    INLINE = 3
+    TAGS = 15  # words cut by different stages are kept apart by a tag from 1 to this
+    FIRST_BITS = 10
+    GROWTH_BITS = 3
+    LAST_BITS = 19  # 16 MB
+    MOST_EXTRA = 1 << 22  # 16 MB
+    # A word that finds no slot so near its own is not kept, so no text can make a search slow.
+    PROBES = 16
+
+cdef struct Key:
+    # A short word's bytes, size and tag; or a long word's hash, size and tag.
+    uint64_t low, high
+
+cdef struct Slot:
+    Key key
+    # Up to INLINE values. With a higher `count`, the place and the number of the values in `extra`.
+    uint32_t values[INLINE]
+    uint32_t count
+
+cdef struct Cache:
+    void* memory
+    Slot* slots
+    size_t bits, used
+    Ints extra
+
+
+cdef inline uint64_t first_bytes(const byte* data, size_t count) noexcept nogil:
+    """The first 0 to 8 bytes."""
+    return load(data) & ((1ULL << 4 * count << 4 * count) - 1)
+
+
+cdef inline Key key_of(const byte* word, size_t size, uint64_t tag) noexcept nogil:
+    cdef size_t i, low_size = min(size, <size_t>8)
+    cdef uint64_t hashed = 0
+    if size <= SHORT_WORD:
+        return Key(first_bytes(word, low_size), first_bytes(word + 8, size - low_size) | (tag << 4 | size) << 56)
+    for i in range(0, size - 8, 8):
+        hashed = (hashed ^ hashed >> 29 ^ load(word + i)) * 0xD6E8FEB86659FD93ULL
+    return Key(hashed ^ hashed >> 29 ^ load(word + size - 8), size | tag << 60)
+
+
+cdef inline uint64_t hash_of(Key key) noexcept nogil:
+    return (key.low ^ key.low >> 29 ^ key.high * 0xD6E8FEB86659FD93ULL) * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline Slot* home_of(const Cache* cache, uint64_t hashed) noexcept nogil:
+    return cache.slots + (hashed >> (64 - cache.bits))
+
+
+cdef inline bint holds(const Slot* slot, Key key) noexcept nogil:
+    return (slot.key.low ^ key.low) | (slot.key.high ^ key.high) == 0
+
+
+cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
+    """The slot that holds this key, or else a free one, or else NULL."""
+    cdef Slot* slot = home_of(cache, hash_of(key))
+    for _ in range(PROBES):
+        if holds(slot, key) or not slot.key.high:
+            return slot
+        slot += 1
+    return NULL
+
+
+cdef inline int recall(const Cache* cache, Key key, const byte* word, size_t size, Ints* out) except -1 nogil:
+    """Appends the word's values if it has them, and returns whether it had."""
+    cdef Slot* slot = slot_for(cache, key)
+    if not slot or not slot.key.high:
+        return False
+    cdef const uint32_t* values = slot.values
+    cdef size_t i, count = slot.count
+    if count > INLINE:
+        values, count = cache.extra.data + slot.values[0], slot.values[1]
+        if size > SHORT_WORD and memcmp(values + count, word, size):
+            return False
+    reserve(out, count)
+    for i in range(count):
+        out.data[out.size + i] = values[i]
+    out.size += count
+    return True
+
+
+cdef inline int remember(
+    Cache* cache, Key key, const byte* word, size_t size, const uint32_t* values, size_t count
+) except -1 nogil:
+    if cache.used >= (<size_t>1 << cache.bits) // (2 if cache.bits == LAST_BITS else 4):
+        make_room(cache)
+    if cache.extra.size > MOST_EXTRA:
+        empty(cache)
+    cdef Slot* slot = slot_for(cache, key)
+    cdef size_t i, text_size = size if size > SHORT_WORD else 0, extra = count + (text_size + 3) // 4
+    if not slot:
+        return 0
+    if count <= INLINE and not text_size:
+        for i in range(count):
+            slot.values[i] = values[i]
+        slot.count = count
+    else:
+        reserve(&cache.extra, extra)
+        memcpy(cache.extra.data + cache.extra.size, values, count * sizeof(uint32_t))
+        memcpy(cache.extra.data + cache.extra.size + count, word, text_size)
+        slot.values[0], slot.values[1], slot.count = cache.extra.size, count, INLINE + 1
+        cache.extra.size += extra
+    slot.key = key
+    cache.used += 1
+    return 0
+
+
+cdef inline void empty(Cache* cache) noexcept nogil:
+    memset(cache.slots, 0, ((<size_t>1 << cache.bits) + PROBES) * sizeof(Slot))
+    cache.used = cache.extra.size = 0
+
+
+cdef inline int make_room(Cache* cache) except -1 nogil:
+    """Also makes the first table of a zeroed cache."""
+    cdef Cache old = cache[0]
+    cdef size_t i, bits = old.bits + GROWTH_BITS if old.bits else FIRST_BITS
+    cdef Slot* slot
+    if bits > LAST_BITS:
+        empty(cache)
+        return 0
+    cdef void* memory = calloc((<size_t>1 << bits) + PROBES + 1, sizeof(Slot))
+    if not memory:
+        raise MemoryError
+    cache.memory, cache.bits = memory, bits
+    cache.slots = <Slot*>((<uintptr_t>memory // sizeof(Slot) + 1) * sizeof(Slot))  # none across a cache line
+    for i in range((<size_t>1 << old.bits) + PROBES if old.bits else 0):
+        slot = slot_for(cache, old.slots[i].key) if old.slots[i].key.high else NULL
+        if slot:
+            slot[0] = old.slots[i]
+    free(old.memory)
+    return 0

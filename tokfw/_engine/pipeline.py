@@ -1,0 +1,128 @@
+"""Plans the compiled stages of a pipeline. A component that has no kernel slows its own stage only."""
+
+import functools
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from tokfw import _added
+from tokfw._components import Model, Normalizer, Place, PreTokenizer
+from tokfw._engine.adapters import Alphabet, PythonRewriter, PythonSplitter, WordNumbers
+from tokfw._engine.batches import chunks_of, in_order
+from tokfw._engine.matcher import Matcher
+from tokfw._engine.runner import Runner
+from tokfw._engine.stages import Stages
+from tokfw._errors import PluginError
+from tokfw._kernels import kernel_of
+from tokfw._pipeline import Pipeline, Trace, Veto
+from tokfw._steps import Step, overrides
+from tokfw._vocabulary import Vocabulary
+from tokfw.kernel.base import ModelKernel, PreTokenizerKernel, Rewriter, Splitter
+
+# Each step takes room on the C stack. Real pipelines have fewer than ten.
+MOST_STEPS = 64
+
+
+class Plan(NamedTuple):
+    """One stage. Each sequence has an item for each `Place`."""
+
+    matcher: Matcher | None = None
+    rewriters: Sequence[Rewriter | None] = (None,) * len(Place)
+    splitters: Sequence[Splitter | None] = (None,) * len(Place)
+    differs: Sequence[bool] = (False,) * len(Place)
+    """Whether it works otherwise there than at `Place.INSIDE`."""
+    cuts: bool = False
+    keeps_start: bool = False
+    compiled: bool = True
+
+
+def _checked_kernel(component: object, kind: type) -> object:
+    kernel = kernel_of(component)
+    if kernel is not None and not isinstance(kernel, kind):
+        raise PluginError(f"{type(component).__name__}.kernel() must give a {kind.__name__}, not {kernel!r:.60}")
+    return kernel
+
+
+def _parts_of(component: Normalizer | PreTokenizer | None) -> tuple[Rewriter | None, Splitter | None, bool]:
+    """Its rewriter and its splitter, and whether they are compiled."""
+    if component is None:
+        return None, None, True
+    kernel = _checked_kernel(component, Rewriter if isinstance(component, Normalizer) else PreTokenizerKernel)
+    if isinstance(kernel, Rewriter):
+        return kernel, None, True
+    if isinstance(kernel, PreTokenizerKernel):
+        return kernel.rewriter, kernel.splitter, True
+    if isinstance(component, Normalizer):
+        return PythonRewriter(component), None, False
+    rewriter = PythonRewriter(component) if overrides(component, "rewrite") else None
+    return rewriter, PythonSplitter(component), False
+
+
+def _plans_of(stage: _added.Matcher | Step) -> Iterator[Plan]:
+    if isinstance(stage, _added.Matcher):
+        yield from [Plan(Matcher(stage.tokens), cuts=True)] if stage.tokens else []
+        return
+    inside = stage.at[Place.INSIDE]
+    usual, differs = _parts_of(inside), [stage.at[place] != inside for place in Place]
+    parts = [_parts_of(stage.at[place]) if other else usual for place, other in zip(Place, differs, strict=True)]
+    rewriters, splitters, compiled = zip(*parts, strict=True)
+    cuts = isinstance(stage.component, PreTokenizer)
+    yield Plan(None, rewriters, splitters, differs, cuts, stage.keeps_start, all(compiled))
+    if stage.byte_level:
+        yield Plan(rewriters=[Alphabet()] * len(Place))
+
+
+class CompiledPipeline(Pipeline):
+    def __init__(
+        self, vocabulary: Vocabulary, normalizers: list[Step], pre_tokenizers: list[Step], model: Model
+    ) -> None:
+        super().__init__(vocabulary, normalizers, pre_tokenizers, model)
+        self._plans = [plan for stage in self.stages for plan in _plans_of(stage)]
+        kernel = _checked_kernel(model, ModelKernel)
+        self._compiled = kernel is not None and all(plan.compiled for plan in self._plans)
+        self._runner = self._runner_for(kernel if isinstance(kernel, ModelKernel) else ModelKernel())
+        self.ids = self._runner.ids  # type: ignore[method-assign]  # a call through Python would cost a word
+
+    def _runner_for(self, kernel: ModelKernel) -> Runner:
+        cutting = [Plan(splitters=[kernel.cutter] * len(Place), cuts=True)] if kernel.cutter else []
+        stages = Stages(self._plans + cutting, len(self._plans), kernel, self.tokenize, self.model.cacheable)
+        return Runner(stages, self.vocabulary.id_limit, self._compiled)
+
+    def trace(
+        self, text: str, split_special: bool, place: Place = Place.START, veto: Veto | None = None
+    ) -> Trace:
+        return Trace(*self._runner.trace(text, split_special, place, veto))
+
+    def flat(
+        self, texts: list[str], split_special: bool, before: Sequence[int], after: Sequence[int], threads: int
+    ) -> tuple["array[int]", "array[int]"]:
+        ids, counts = array("I"), array("q")
+
+        def take(chunk: tuple[bytes, list[int]]) -> None:
+            ids.frombytes(chunk[0])
+            counts.extend(chunk[1])
+
+        work = functools.partial(self._runner.flat, split_special=split_special, before=before, after=after)
+        in_order(work, take, texts, threads if self._compiled else 1)
+        return ids, array("q", accumulate(counts, initial=0))
+
+    def lists(self, texts: list[str], split_special: bool, threads: int) -> list[list[int]]:
+        lists: list[list[int]] = []
+        work = functools.partial(self._runner.lists, split_special=split_special)
+        in_order(work, lists.extend, texts, threads if self._compiled else 1)
+        return lists
+
+    def count_words(self, texts: list[str]) -> dict[str, int]:
+        first = self.vocabulary.id_limit  # the ids below it are those of added tokens
+        words, counts = WordNumbers(first), array("Q")
+        runner = Runner(Stages(self._plans, len(self._plans), words, None, True), 0, False)
+
+        def grown() -> "array[int]":
+            counts.frombytes(bytes(counts.itemsize * (first + len(words.numbers) - len(counts))))
+            return counts
+
+        for chunk in chunks_of(texts):
+            runner.tally(chunk, grown)
+        return Counter(dict(zip(words.numbers, counts[first:], strict=True)))

@@ -1,0 +1,295 @@
+"""Takes one text through the stages, depth first: the copy of `Reading` and `Pipeline`.
+
+Whatever follows a split depends on the word alone, so the cache stands right after it, and the later
+stages run only for a word that it lacks.
+"""
+
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
+
+from tokfw._engine.cache cimport INLINE, TAGS, Key, Slot, hash_of, holds, home_of, key_of, recall, remember
+from tokfw._engine.edges cimport LONGEST_TEXT, before_cut, before_edits
+from tokfw._engine.matcher cimport Match, Matcher
+from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, put_token
+from tokfw.kernel.buffers cimport (
+    Cursor, Ints, Span, as_str, character_start, put_bytes, put_int, reserve, seek,
+)
+from tokfw.kernel.vectors cimport prefetch
+
+from tokfw._errors import InputError
+
+cdef enum:
+    # So many words have their slots fetched from memory before the first is looked at.
+    AHEAD = 64
+    LONGEST_WORD = 128
+    # A long piece that will be cut again seldom repeats.
+    LONGEST_PIECE = 32
+
+
+cdef class Stages:
+    """`plans` is a list of `pipeline.Plan`. Those from `first_of_model` on make no new words."""
+
+    def __cinit__(self, list plans, first_of_model, ModelKernel model not None, tokenize_in_python, cacheable):
+        self.owned, self.count, self.first_of_model = plans, len(plans), first_of_model
+        self.model, self.tokenize_in_python = model, tokenize_in_python
+        self.stages = <Stage*>calloc(self.count + 1, sizeof(Stage))
+        if not self.stages:
+            raise MemoryError
+        cdef Stage* stage
+        cdef size_t index, tag = 0
+        for index, plan in reversed(list(enumerate(plans))):
+            stage = self.stages + index
+            stage.matcher, stage.cuts, stage.keeps_start = borrow(plan.matcher, Matcher), plan.cuts, plan.keeps_start
+            for place in range(PLACES):
+                stage.rewriters[place] = borrow(plan.rewriters[place], Rewriter)
+                stage.splitters[place] = borrow(plan.splitters[place], Splitter)
+                if plan.differs[place] and not self.placed[place]:
+                    self.placed[place] = index + 1
+            if cacheable and any(plan.splitters) and tag < TAGS:
+                tag += 1
+                stage.tag, stage.longest_cached = tag, LONGEST_WORD if tag == 1 else LONGEST_PIECE
+            cacheable = cacheable and plan.compiled  # Python's stages are not promised to repeat themselves
+
+    def __dealloc__(self):
+        free(self.stages)
+
+    cdef int read(self, Work* work, int place) except -1 nogil:
+        """Appends the tokens of `work.text`."""
+        work.first_place, work.placed, work.first_origin, work.missed = place, self.placed[place], 0, 0
+        check_size(work.text.size)
+        return self.run(work, 0, work.text.data, work.text.size) if work.text.size else 0
+
+    cdef int run(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil:
+        """Appends what the stages from `index` on make of a text. The tokens' edges count in that text."""
+        cdef Ints* values = &work.tokens.values
+        cdef size_t first = values.size
+        if index == self.count:
+            self.tokenize(work, text, size)
+        elif self.stages[index].matcher:
+            self.match(work, index, text, size)
+        else:
+            self.apply(work, index, text, size)
+        if work.tokens.tracking and index == self.first_of_model:
+            if values.size == first:
+                put_token(&work.tokens, NO_TOKEN, 0, size)
+            values.data[first] |= NEW_WORD
+        return 0
+
+    cdef int apply(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil:
+        cdef const Stage* stage = self.stages + index
+        cdef Level* level = work.levels + index
+        cdef size_t first = work.tokens.values.size
+        cdef int place = INSIDE
+        if index < work.placed and self.origin(work, index, 0) <= work.first_origin:
+            place = work.first_place
+        level.edits.changed, level.piece_start = False, 0
+        if stage.rewriters[place]:
+            level.edits.tracking = work.tokens.tracking or index + 1 < work.placed
+            if rewrite(<Rewriter>stage.rewriters[place], text, size, &level.edits):
+                text, size = level.edits.text.data, level.edits.text.size
+        if not size:
+            return 0
+        if stage.keeps_start and place != INSIDE and index + 1 < work.placed:
+            work.first_origin = self.origin(work, index + 1, 0)
+        if stage.splitters[place]:
+            level.spans.size = 0
+            (<Splitter>stage.splitters[place]).split(text, size, &level.spans)
+            # A word that is all of one being remembered need not be remembered twice.
+            self.words(work, index, text, stage.tag and not (work.missed and level.spans.size == 1))
+        elif stage.cuts:
+            self.piece(work, index, text, 0, size, False)
+        else:
+            self.run(work, index + 1, text, size)
+        if work.tokens.tracking and level.edits.changed:
+            undo_edits(&work.tokens.values, first, &level.edits)
+        return 0
+
+    cdef int match(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil:
+        cdef Match match
+        cdef size_t at = 0, done = 0
+        work.levels[index].edits.changed = False
+        while (<Matcher>self.stages[index].matcher).find(text, at, size, &match):
+            at = match.end
+            if match.special and work.split_special:
+                continue
+            if work.veto and vetoed(self, work, index, &match):
+                continue
+            (<Matcher>self.stages[index].matcher).widen(text, done, size, &match)
+            if done < match.start:
+                self.piece(work, index, text, done, match.start, False)
+            if match.start < match.end:
+                put_token(&work.tokens, match.id, match.start, match.end)
+                if work.tokens.tracking:
+                    work.tokens.values.data[work.tokens.values.size - 3] |= NEW_WORD
+                    keep_text(work, work.tokens.values.size - 3, text, match.start, match.end)
+            done = match.end
+        return self.piece(work, index, text, done, size, False) if done < size else 0
+
+    cdef int words(self, Work* work, size_t index, const byte* text, bint cached) except -1 nogil:
+        cdef const Spans* spans = &work.levels[index].spans
+        cdef size_t i = 0
+        while i < spans.size:
+            if cached and not work.tokens.tracking and index + 1 >= work.placed:
+                i = self.cached_words(work, index, text, i)
+            else:
+                self.piece(work, index, text, spans.data[i].start, spans.data[i].end, cached)
+                i += 1
+        return 0
+
+    cdef size_t cached_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil:
+        """The hot loop: `piece` for the next words, with a shortcut for those in their own slots."""
+        cdef const Span* spans = work.levels[index].spans.data + first
+        cdef size_t i, count = min(work.levels[index].spans.size - first, <size_t>AHEAD)
+        cdef uint64_t tag = self.stages[index].tag
+        cdef Key[AHEAD] keys
+        cdef uint64_t[AHEAD] hashes
+        cdef Cache cache = work.cache[0]  # a copy stays in registers
+        cdef Ints* ids = &work.tokens.values
+        cdef const Slot* slot
+        for i in range(count):
+            keys[i] = key_of(text + spans[i].start, spans[i].end - spans[i].start, tag)
+            hashes[i] = hash_of(keys[i])
+            prefetch(home_of(&cache, hashes[i]))
+        reserve(ids, AHEAD * INLINE)
+        cdef uint32_t* out = ids.data + ids.size
+        for i in range(count):
+            slot = home_of(&cache, hashes[i])
+            if holds(slot, keys[i]) and slot.count <= INLINE:
+                memcpy(out, slot.values, (INLINE + 1) * sizeof(uint32_t))
+                out += slot.count
+                continue
+            ids.size = out - ids.data
+            through_cache(self, work, index, keys[i], text + spans[i].start, spans[i].end - spans[i].start)
+            reserve(ids, AHEAD * INLINE)
+            out, cache.slots, cache.bits = ids.data + ids.size, work.cache.slots, work.cache.bits
+        ids.size = out - ids.data
+        return first + count
+
+    cdef int piece(
+        self, Work* work, size_t index, const byte* text, size_t start, size_t end, bint cached
+    ) except -1 nogil:
+        """Hands a piece that this stage has cut out to the next."""
+        cdef Ints* values = &work.tokens.values
+        cdef size_t i, first = values.size, size = end - start
+        work.levels[index].piece_start = start
+        if index + 1 < work.placed and self.origin(work, index + 1, 0) > work.first_origin:
+            work.placed = 0  # this piece is inside, and so are all that follow
+        if cached and index + 1 >= work.placed:
+            through_cache(self, work, index, key_of(text + start, size, self.stages[index].tag), text + start, size)
+        else:
+            self.run(work, index + 1, text + start, size)
+        if work.tokens.tracking:
+            for i in range(first, values.size, 3):
+                values.data[i + 1] = before_cut(values.data[i + 1], start)
+                values.data[i + 2] = before_cut(values.data[i + 2], start)
+        return 0
+
+    cdef size_t origin(self, Work* work, size_t index, uint32_t edge) noexcept nogil:
+        """Where the character at an edge of the text that a stage gets starts in the original."""
+        return character_start(work.text.data, original_edge(self, work, index, edge) >> 1)
+
+    cdef int tokenize(self, Work* work, const byte* word, size_t size) except -1 nogil:
+        cdef Ints* values = &work.tokens.values
+        cdef size_t i, first = values.size
+        if self.model.tokenize(word, size, &work.tokens) == DECLINED:
+            values.size = first
+            with gil:
+                return self.ask_python(work, word, size)
+        for i in range(first, values.size if work.tokens.tracking else first, 3):
+            if values.data[i] & VERBATIM:
+                keep_text(work, i, word, values.data[i + 1] >> 1, (values.data[i + 2] >> 1) + 1)
+        return 0
+
+    cdef int ask_python(self, Work* work, const byte* word, size_t size) except -1:
+        cdef Cursor cursor = Cursor(word, 0, 0)
+        cdef Ints* values = &work.tokens.values
+        cdef size_t at, edge
+        for id_, start, end, text in self.tokenize_in_python(as_str(word, size)):
+            put_int(values, id_)
+            if not work.tokens.tracking:
+                continue
+            if text is not None:
+                set_text(work, values.size - 1, text)
+            at = seek(&cursor, start)
+            edge = 2 * at if at < size else 2 * size - 1
+            put_int(values, edge)
+            put_int(values, 2 * seek(&cursor, end) - 1 if start < end else edge)
+        return 0
+
+
+cdef PyObject* borrow(kernel, kind) except? NULL:
+    if kernel is not None and not isinstance(kernel, kind):
+        raise TypeError(f"the kernel {kernel!r:.60} is not a {kind.__name__}")
+    return NULL if kernel is None else <PyObject*>kernel
+
+
+cdef inline int check_size(size_t size) except -1 nogil:
+    if size > LONGEST_TEXT:
+        with gil:
+            raise InputError(f"a text has {size:,} bytes, and the limit is {LONGEST_TEXT:,}. Pass it in parts.")
+    return 0
+
+
+cdef inline int rewrite(Rewriter rewriter, const byte* text, size_t size, Edits* edits) except -1 nogil:
+    """Whether anything changed."""
+    edits.source = text
+    edits.done = edits.text.size = edits.old.size = edits.new.size = 0
+    rewriter.rewrite(text, size, edits)
+    if edits.changed and edits.done < size:
+        put_bytes(&edits.text, text + edits.done, size - edits.done)
+    check_size(edits.text.size)
+    return edits.changed
+
+
+cdef inline int through_cache(
+    Stages stages, Work* work, size_t index, Key key, const byte* word, size_t size
+) except -1 nogil:
+    cdef Ints* values = &work.tokens.values
+    cdef size_t first = values.size, texts_kept = work.texts_kept
+    if size > stages.stages[index].longest_cached:
+        return stages.run(work, index + 1, word, size)
+    if recall(work.cache, key, word, size, values):
+        return 0
+    work.missed += 1
+    stages.run(work, index + 1, word, size)
+    work.missed -= 1
+    if work.texts_kept == texts_kept:  # the cache has no room for a token's own text
+        remember(work.cache, key, word, size, values.data + first, values.size - first)
+    return 0
+
+
+cdef void undo_edits(Ints* values, size_t first, const Edits* edits) noexcept nogil:
+    cdef size_t i, at_start = 0, at_end = 0
+    for i in range(first, values.size, 3):
+        values.data[i + 1] = before_edits(values.data[i + 1], edits, &at_start)
+        values.data[i + 2] = before_edits(values.data[i + 2], edits, &at_end)
+
+
+cdef uint32_t original_edge(Stages stages, Work* work, size_t index, uint32_t edge) noexcept nogil:
+    cdef Level* level
+    while index:
+        index -= 1
+        level = work.levels + index
+        if stages.stages[index].cuts:
+            edge = before_cut(edge, level.piece_start)
+        if level.edits.changed:
+            level.hint = min(level.hint, level.edits.new.size)
+            edge = before_edits(edge, &level.edits, &level.hint)
+    return before_cut(edge, 0)
+
+
+cdef int vetoed(Stages stages, Work* work, size_t index, const Match* match) except -1 with gil:
+    start = original_edge(stages, work, index, 2 * match.start)
+    return bool((<object>work.veto)(match.id, start, original_edge(stages, work, index, 2 * match.end - 1)))
+
+
+cdef int keep_text(Work* work, size_t index, const byte* text, size_t start, size_t end) except -1 with gil:
+    return set_text(work, index, as_str(text + start, end - start))
+
+
+cdef int set_text(Work* work, size_t index, text) except -1:
+    (<dict>work.texts)[index] = text
+    work.tokens.values.data[index] |= VERBATIM
+    work.texts_kept += 1
+    return 0

@@ -1,0 +1,79 @@
+"""From a str to UTF-8, without the GIL. Python's own conversion would leave a copy in the str."""
+
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from libc.stdint cimport uint16_t, uint32_t
+
+from tokfw.kernel.buffers cimport Bytes, byte, put_bytes, reserve, write_character
+from tokfw.kernel.vectors cimport copy_ascii, load
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+    bint PyUnicode_Check(object text)
+
+cdef struct Characters:
+    const void* data
+    size_t length
+    int width  # in bytes, or 0 for ASCII
+
+
+cdef inline Characters characters_of(text) except *:
+    """A view that is valid while the text lives."""
+    if not PyUnicode_Check(text):
+        raise TypeError("a text must be a str")
+    cdef size_t length = PyUnicode_GET_LENGTH(text)
+    return Characters(PyUnicode_DATA(text), length, 0 if PyUnicode_IS_ASCII(text) else PyUnicode_KIND(text))
+
+
+cdef inline int to_utf8(Characters text, Bytes* out) except -1 nogil:
+    out.size = 0
+    if text.width == 0:
+        return put_bytes(out, <const byte*>text.data, text.length)
+    reserve(out, text.length * min(text.width + 1, 4))
+    if text.width == 1:
+        out.size = from_latin1(<const byte*>text.data, text.length, out.data)
+    elif text.width == 2:
+        out.size = from_ucs2(<const uint16_t*>text.data, text.length, out.data)
+    else:
+        out.size = from_ucs4(<const uint32_t*>text.data, text.length, out.data)
+    if out.size == 0:
+        with gil:
+            raise UnicodeEncodeError("utf-8", "", 0, 0, "surrogates not allowed")
+    return 0
+
+
+# Each returns the size that it wrote, or 0 at a surrogate.
+
+cdef inline size_t from_latin1(const byte* text, size_t length, byte* out) noexcept nogil:
+    cdef size_t i = 0, size = 0, j
+    while i < length:
+        if i + 8 <= length and not load(text + i) & 0x8080808080808080ULL:
+            for j in range(8):
+                out[size + j] = text[i + j]
+            i, size = i + 8, size + 8
+        else:
+            size += write_character(out + size, text[i])
+            i += 1
+    return size
+
+
+cdef inline size_t from_ucs2(const uint16_t* text, size_t length, byte* out) noexcept nogil:
+    cdef size_t i = 0, size = 0, copied
+    while i < length:
+        if i + 4 <= length and text[i] | text[i + 1] | text[i + 2] | text[i + 3] < 0x80:
+            copied = copy_ascii(out + size, text + i, length - i)
+            i, size = i + copied, size + copied
+        elif text[i] >> 11 == 0xD800 >> 11:
+            return 0
+        else:
+            size += write_character(out + size, text[i])
+            i += 1
+    return size
+
+
+cdef inline size_t from_ucs4(const uint32_t* text, size_t length, byte* out) noexcept nogil:
+    cdef size_t i, size = 0
+    for i in range(length):
+        if text[i] >> 11 == 0xD800 >> 11:
+            return 0
+        size += write_character(out + size, text[i])
+    return size

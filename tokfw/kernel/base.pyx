@@ -1,0 +1,36 @@
+"""The base classes of kernels. base.pxd describes them."""
+
+VERSION = INTERFACE
+
+
+cdef class Rewriter:
+    """The kernel of a normalizer, or of a pre-tokenizer's `rewrite`."""
+
+    cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        raise NotImplementedError("a Rewriter must define rewrite()")
+
+
+cdef class Splitter:
+    """The kernel of a scanner, or of a pre-tokenizer's `split`."""
+
+    cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        raise NotImplementedError("a Splitter must define split()")
+
+
+cdef class PreTokenizerKernel:
+    """The kernel of a pre-tokenizer. A part that is None leaves the text as it is."""
+
+    def __init__(self, Rewriter rewriter=None, Splitter splitter=None):
+        self.rewriter, self.splitter = rewriter, splitter
+
+    @property
+    def interface(self):
+        parts = [part for part in (self.rewriter, self.splitter) if part is not None]
+        return INTERFACE if all(getattr(part, "interface", None) == INTERFACE for part in parts) else None
+
+
+cdef class ModelKernel:
+    """The kernel of a model."""
+
+    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
+        return DECLINED

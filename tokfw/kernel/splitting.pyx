@@ -1,0 +1,59 @@
+"""Finds a string, or runs of the characters of one class."""
+
+from libc.stdint cimport SIZE_MAX, uint32_t
+from libc.string cimport memcmp
+
+from tokfw.kernel.base cimport INTERFACE
+from tokfw.kernel.buffers cimport Spans, put_span, read_character, write_character
+from tokfw.kernel.vectors cimport add_byte, find_byte
+
+
+cdef class Literal(Splitter):
+    """The matches of a string that is not empty."""
+
+    interface = INTERFACE
+
+    def __init__(self, str literal not None):
+        self._literal = literal.encode()
+        self.literal, self.length = self._literal, len(self._literal)
+        add_byte(&self.first, self.literal[0])
+
+    cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        cdef size_t at = find_byte(&self.first, text, 0, size)
+        while at + self.length <= size:
+            if self.length == 1 or memcmp(text + at, self.literal, self.length) == 0:
+                put_span(spans, at, at + self.length)
+                at += self.length - 1
+            at = find_byte(&self.first, text, at + 1, size)
+        return 0
+
+
+cdef class Runs(Splitter):
+    """Runs of up to `most` characters from some inclusive ranges. It skips quickly over other text."""
+
+    interface = INTERFACE
+
+    def __init__(self, ranges, most=None):
+        cdef bytearray table = bytearray(0x110000)
+        cdef byte[4] spelling
+        cdef uint32_t code, first, last
+        for first, last in ranges:
+            for code in range(first, last + 1):
+                table[code] = True
+                write_character(spelling, code)
+                add_byte(&self.firsts, spelling[0])
+        self._table = bytes(table)
+        self.table, self.most = self._table, SIZE_MAX if most is None else most
+
+    cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        cdef size_t start = find_byte(&self.firsts, text, 0, size), end, following, count
+        while start < size:
+            end = following = start
+            count = 0
+            while count < self.most and end < size and self.table[read_character(text, &following)]:
+                end = following
+                count += 1
+            if count:
+                put_span(spans, start, end)
+            start = find_byte(&self.firsts, text, end if count else following, size)
+        return 0

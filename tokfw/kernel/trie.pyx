@@ -1,0 +1,134 @@
+"""A double-array trie over UTF-8."""
+
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from tokfw.kernel.buffers cimport Bytes, Ints, grow, put_bytes, put_int, reserve
+
+cdef enum:
+    # Searching further back for a free place would fill a few more holes, in quadratic time.
+    SEARCHED = 512
+
+
+cdef class Trie:
+    """Maps strings to numbers that are not negative. Of equal keys the last wins."""
+
+    def __cinit__(self, keys, values):
+        cdef Bytes data = Bytes(NULL, 0, 0)
+        cdef Ints bounds = Ints(NULL, 0, 0), numbers = Ints(NULL, 0, 0)
+        cdef bytes spelling
+        try:
+            put_int(&bounds, 0)
+            for key, value in zip(keys, values, strict=True):
+                spelling = (<str?>key).encode("utf-8", "surrogatepass")
+                put_bytes(&data, spelling, len(spelling))
+                put_int(&bounds, data.size)
+                put_int(&numbers, value)
+            self.build(data.data, bounds.data, <int32_t*>numbers.data, numbers.size)
+        finally:
+            free(data.data)
+            free(bounds.data)
+            free(numbers.data)
+
+    def __dealloc__(self):
+        free(self.nodes)
+
+    cdef int build(self, const byte* data, const uint32_t* bounds, const int32_t* values, size_t count) except -1:
+        # `pending` holds (node, depth, first, last): the keys `order[first:last]` lead through that node.
+        cdef Ints order = Ints(NULL, 0, 0), pending = Ints(NULL, 0, 0)
+        cdef uint32_t[257] ends
+        cdef byte[256] labels
+        cdef uint32_t node, depth, first, last, base, key
+        cdef size_t i, kinds
+        self.first_free = ROOT + 1
+        self.cover(ROOT + 256)
+        try:
+            reserve(&order, 2 * count)
+            for i in range(count):
+                order.data[i] = i
+            push(&pending, ROOT, 0, 0, count)
+            while pending.size:
+                pending.size -= 4
+                node, depth = pending.data[pending.size], pending.data[pending.size + 1]
+                first, last = pending.data[pending.size + 2], pending.data[pending.size + 3]
+                kinds = group(data + depth, bounds, depth, order.data + first, last - first, count, labels, ends)
+                if ends[0]:
+                    key = order.data[first + ends[0] - 1]
+                    self.nodes[node].value = values[key]
+                base = self.place_children(node, labels, kinds) if kinds else 0
+                for i in range(kinds):
+                    push(&pending, base + labels[i], depth + 1, first + ends[i], first + ends[i + 1])
+        finally:
+            free(order.data)
+            free(pending.data)
+        return 0
+
+    cdef uint32_t place_children(self, uint32_t parent, const byte* labels, size_t count) except 0:
+        while self.nodes[self.first_free].parent:
+            self.first_free += 1
+        cdef size_t base = max(self.first_free, <size_t>labels[0] + ROOT + 1) - labels[0], i = 0
+        while True:
+            self.cover(base + 257)
+            for i in range(count):
+                if self.nodes[base + labels[i]].parent:
+                    break
+            else:
+                break
+            base += 1
+        for i in range(count):
+            self.nodes[base + labels[i]].parent = parent
+        self.nodes[parent].base = base
+        if base > self.first_free + SEARCHED:
+            self.first_free = base - SEARCHED
+        return base
+
+    cdef int cover(self, size_t size) except -1:
+        cdef size_t i, old = self.capacity
+        if size > old:
+            grow(<void**>&self.nodes, &self.capacity, size, sizeof(Node))
+            for i in range(old, self.capacity):
+                self.nodes[i] = Node(0, 0, NO_VALUE)
+        return 0
+
+
+cdef int push(Ints* pending, uint32_t node, uint32_t depth, uint32_t first, uint32_t last) except -1:
+    put_int(pending, node)
+    put_int(pending, depth)
+    put_int(pending, first)
+    put_int(pending, last)
+    return 0
+
+
+cdef size_t group(
+    const byte* column, const uint32_t* bounds, uint32_t depth,
+    uint32_t* keys, size_t count, size_t spare, byte* labels, uint32_t* ends,
+) noexcept:
+    """Orders keys by their byte at this depth, after those that end here. `keys + spare` is room to do so.
+
+    Returns the number of distinct bytes. The keys with `labels[i]` are `keys[ends[i]:ends[i + 1]]`.
+    """
+    cdef uint32_t[257] starts
+    cdef size_t i, rank, kinds = 0, at = 0
+    if count == 1:
+        ends[0], ends[1] = bounds[keys[0]] + depth == bounds[keys[0] + 1], 1
+        labels[0] = column[bounds[keys[0]]]
+        return 1 - ends[0]
+    memset(starts, 0, sizeof(starts))
+    for i in range(count):
+        starts[rank_of(column, bounds, depth, keys[i])] += 1
+    ends[0], at, starts[0] = starts[0], starts[0], 0
+    for rank in range(1, 257):
+        if starts[rank]:
+            starts[rank], at = at, at + starts[rank]
+            labels[kinds], ends[kinds + 1] = rank - 1, at
+            kinds += 1
+    memcpy(keys + spare, keys, count * sizeof(uint32_t))
+    for i in range(count):
+        rank = rank_of(column, bounds, depth, keys[spare + i])
+        keys[starts[rank]] = keys[spare + i]
+        starts[rank] += 1
+    return kinds
+
+
+cdef inline size_t rank_of(const byte* column, const uint32_t* bounds, uint32_t depth, uint32_t key) noexcept:
+    return 0 if bounds[key] + depth == bounds[key + 1] else 1 + column[bounds[key]]
