@@ -30,6 +30,7 @@ def cases(composer, twins):
     draw, texts = composer.options, [composer.text(twins.markers) for _ in range(12)]
     for text in texts:
         yield twins.check_encode, [text], draw()
+    yield twins.check_encode, [texts[0][:2] * composer.randint(8, 70) + "".join(texts)], draw()
     for a, b in zip(texts[:4], texts[4:8], strict=True):
         yield twins.check_encode, [a, b], draw()
         yield twins.check_encode, [a.split(" ")], draw() | {"is_pretokenized": True}
@@ -61,6 +62,16 @@ def test_every_field_is_that_of_tokenizers(seed):
             check(*arguments, **options)
             compared += 1
     assert compared
+
+
+@pytest.mark.parametrize("seed", SEEDS[::10])
+def test_normalizers_and_pre_tokenizers_work_together_as_in_tokenizers(seed):
+    composer = Composer(seed)
+    for _ in range(50):
+        twins = Twins.of(composer.stages())
+        for start in ["", "", "\x01", " ", "\u0301", "\n"]:  # what a normalizer may drop
+            with contextlib.suppress(Refused):
+                twins.check_encode(start + composer.text(twins.markers)[:12], **composer.options())
 
 
 def without_cuts(spec):

@@ -91,7 +91,7 @@ class Tokenizer:
             _arguments.as_added_tokens(added_tokens),
             functools.partial(normalize, steps_of(normalizers)),
         )
-        self.__attrs_init__(  # type: ignore[attr-defined]
+        self.__attrs_init__(
             model,
             normalizers,
             as_slot(pre_tokenizer, sequences.PreTokenizers),

@@ -297,6 +297,23 @@ class Composer(random.Random):
         spec["model"] = self.choice(models)(words)
         return spec | {"added_tokens": self.added_tokens(spec)}
 
+    def stages(self):
+        """A file with more normalizers and pre-tokenizers, and a model that shows each character or word."""
+
+        def some(components, favourites):
+            names = self.choices([*components(), *favourites], k=self.randint(0, 3))
+            return [{"type": name, **components()[name]} for name in names]
+
+        normalizers = some(self.normalizers, ["Replace", "Replace", "Precompiled", "Strip", "Prepend"])
+        pre_tokenizers = some(self.pre_tokenizers, ["Metaspace", "Metaspace", "ByteLevel", "Split"] * 2)
+        by_character = {"type": "BPE", "vocab": {"?": 0}, "merges": [], "unk_token": "?"}
+        spec = {
+            "normalizer": {"type": "Sequence", "normalizers": normalizers},
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": pre_tokenizers},
+            "model": self.choice([by_character, {"type": "Unigram", "vocab": [["?", 0.0]], "unk_id": 0}]),
+        }
+        return self.stages() if repeats_text(spec) else spec | {"added_tokens": self.added_tokens(spec)}
+
     def options(self):
         return self.flags("add_special_tokens", chance=0.7) | self.flags("split_special_tokens", chance=0.2)
 
