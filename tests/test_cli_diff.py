@@ -42,7 +42,7 @@ def test_the_report_names_the_first_place_and_the_stage(monkeypatch, tmp_path):
     assert result.stdout.split("\n\n")[1:] == [
         "Pipeline: 1 difference\n  normalizer\n    A: none\n    B: NFC > Lowercase",
         "Vocabulary: the same 50,257 tokens",
-        "Files: other results for 1 of 2 files\n"
+        "Files: other ids for 1 of 2 files\n"
         "  First in other, line 2, column 4 (character 8, token 4):\n"
         '    A: "ĠThree"=7683 "ĠFour"=6675\n'
         '    B: "Ġthree"=1115 "Ġfour"=1440\n'
@@ -76,7 +76,14 @@ def test_one_missing_merge_is_found(monkeypatch):
     tok = tokfw.load("demo")
     report = diff(monkeypatch, tok, tok.replace(model=attrs.evolve(tok.model, merges=tok.model.merges[:-1])))
     assert report["pipeline"][0]["what"] == "model BPE.merges"
-    assert report["probe"]["first"]["stage"] == "model"
+    assert report.get("every_token", report["probe"])["first"]["stage"] == "model"
+
+
+def test_other_decoding_does_not_hide_other_ids(monkeypatch):
+    tok = daily.tokenizer("gpt2")
+    probe = diff(monkeypatch, tok, tok.replace(decoder=None, normalizer=normalizers.NFKC()))["probe"]
+    assert probe["other_decoding"] > 0
+    assert probe["first"]["stage"] == "normalizer"
 
 
 def test_a_difference_that_heals_is_not_blamed(monkeypatch, tmp_path):
@@ -92,7 +99,7 @@ def test_files_that_agree_do_not_hide_a_difference(monkeypatch, tmp_path):
     (tmp_path / "text").write_text("all lower")
     tok = tokfw.load("demo")
     report = diff(monkeypatch, tok, tok.replace(normalizer=normalizers.Lowercase()), tmp_path / "text")
-    assert (report["files"]["differing"], report["same"]) == (0, False)
+    assert (report["files"]["other_ids"], report["same"]) == (0, False)
 
 
 def test_a_text_that_one_side_refuses_is_a_difference(monkeypatch):

@@ -14,11 +14,11 @@ _COLOURS = ("#afd7ff", "#ffd7af", "#afffd7", "#ffd7ff", "#ffffaf")
 
 _STYLE = """
 .tokfw { font: 15px/1.8 ui-monospace, Menlo, Consolas, monospace; overflow-wrap: anywhere }
-.tokfw span { color: #111; padding: 2px 0; border-radius: 3px; unicode-bidi: isolate }
+.tokfw span { color: #111; padding: 2px 0; border-radius: 3px }
 .tokfw span[title]:hover { outline: 2px solid #d70; position: relative }
 .tokfw .special { background: #444; color: #fff }
 .tokfw .between { color: #888 }
-.tokfw sub { font-size: 10px; line-height: 0; padding: 0 2px; opacity: .7 }
+.tokfw sub { font-size: 10px; line-height: 0; padding: 0 2px; opacity: .7; unicode-bidi: isolate }
 """ + "".join(f".tokfw .c{i} {{ background: {colour} }}\n" for i, colour in enumerate(_COLOURS))
 
 _PAGE_STYLE = """

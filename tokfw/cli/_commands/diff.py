@@ -1,6 +1,6 @@
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
@@ -8,29 +8,26 @@ import tokfw
 from tokfw._view import counted
 from tokfw._visible import escaped, quoted
 from tokfw.cli._diff.parts import Difference, Tokens, pipeline_differences, vocabulary_differences
-from tokfw.cli._diff.texts import Parting, Side, differ, parting, probe_texts
+from tokfw.cli._diff.texts import Side, Trial, probe_texts, token_texts, try_texts
 from tokfw.cli._sources import encoding_option, file_text, json_option, load, load_options, print_json
 
 _WAYS = {"only_a": "only in A", "only_b": "only in B", "other_id": "with another id"}
 
 
-class _Trial(NamedTuple):
-    """Some texts under both tokenizers. `name` and `first` are those of the first on which they differ."""
-
-    texts: int
-    differing: int
-    name: str | None
-    first: Parting | None
-
-
-def _try(a: tokfw.Tokenizer, b: tokfw.Tokenizer, texts: Iterable[tuple[str, str]]) -> _Trial:
-    trial = _Trial(0, 0, None, None)
-    for name, text in texts:
-        differs = differ(a, b, text)
-        if differs and trial.first is None:
-            trial = trial._replace(name=name, first=parting(a, b, text))
-        trial = trial._replace(texts=trial.texts + 1, differing=trial.differing + differs)
-    return trial
+def _trials(
+    a: tokfw.Tokenizer, b: tokfw.Tokenizer, files: Sequence[str], encoding: str | None, same_tokens: bool
+) -> dict[str, Trial]:
+    """Ever wider searches, until one finds other ids."""
+    searches = {"files": ((name, file_text(name, encoding)) for name in files)} if files else {}
+    trials = {}
+    every_token = {"every_token": token_texts(a)} if same_tokens and a.model != b.model else {}
+    for kind, texts in {**searches, "probe": probe_texts(a, b), **every_token}.items():
+        if kind in every_token and sys.stderr.isatty():
+            click.echo(f"Trying each of {counted(a.vocab_size, 'token')}...", err=True)
+        trials[kind] = try_texts(a, b, texts)
+        if trials[kind].other_ids:
+            break
+    return trials
 
 
 def _load_both(sources: tuple[str, str], options: dict[str, Any]) -> list[tokfw.Tokenizer]:
@@ -77,13 +74,8 @@ def command(
     a, b = _load_both(sources, options)
     pipeline, vocabulary = list(pipeline_differences(a, b)), vocabulary_differences(a, b)
     same_tokens = not any(tokens.total for tokens in vocabulary.values())
-    trials = {}
-    if files:
-        trials["files"] = _try(a, b, ((name, file_text(name, encoding)) for name in files))
-    if not files or not trials["files"].differing:
-        texts = probe_texts(a, b, thorough=same_tokens)
-        trials["probe"] = _try(a, b, ((f"probe text {i}", text) for i, text in enumerate(texts, 1)))
-    same = same_tokens and not any(trial.differing for trial in trials.values())
+    trials = _trials(a, b, files, encoding, same_tokens)
+    same = same_tokens and all(trial.first is None for trial in trials.values())
     same = same and not any(strict or difference.decisive for difference in pipeline)
     if as_json:
         report = {"same": same, "pipeline": pipeline, "vocabulary": vocabulary, **trials}
@@ -131,13 +123,14 @@ def _vocabulary_lines(a: tokfw.Tokenizer, b: tokfw.Tokenizer, ways: dict[str, To
             yield f"  {total:,} {_WAYS[way]}: {shown}{' ...' * (total > len(examples))}"
 
 
-def _trial_lines(kind: str, trial: _Trial) -> Iterator[str]:
+def _trial_lines(kind: str, trial: Trial) -> Iterator[str]:
     texts = counted(trial.texts, "file" if kind == "files" else "text")
+    ids = f"other ids for {trial.other_ids:,} of {texts}" if trial.other_ids else f"the same ids for {texts}"
+    decoding = f"; other decoded text for {trial.other_decoding:,}" if trial.other_decoding else ""
+    yield f"\n{kind.capitalize().replace('_', ' ')}: {ids}{decoding}"
     first = trial.first
     if first is None:
-        yield f"\n{kind.title()}: the same ids and decoded text for {texts}"
         return
-    yield f"\n{kind.title()}: other results for {trial.differing:,} of {texts}"
     if first.stage == "decoder":
         yield f"  In {escaped(trial.name or '')}, the same ids decode to other text."
     else:

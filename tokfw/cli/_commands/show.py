@@ -14,7 +14,7 @@ from tokfw.files import _write_whole
 
 # Of the 256 terminal colours. Each cell sets both of its colours, so it reads on any theme.
 _BACKGROUNDS = (153, 223, 158, 225, 229)
-_BLACK, _WHITE, _GREY, _DARK_GREY = 16, 231, 244, 238
+_BLACK, _DARK_GREY, _GREY, _LIGHT_GREY, _WHITE = 16, 239, 244, 251, 231
 
 
 def _wants_colour(choice: str) -> bool:
@@ -39,7 +39,11 @@ def _drawn(cell: Cell, id_: str, colour: bool) -> str:
         )
     # Each line is coloured by itself, or the background would run on to the terminal's edge.
     text = "\n".join(click.style(line, fg=ink, bg=paper) for line in lines)
-    return text + (id_ and click.style(f" {id_} ", fg=_GREY, bg=paper)) + line_end
+    return (
+        text
+        + (id_ and click.style(f" {id_} ", fg=_LIGHT_GREY if cell.special else _DARK_GREY, bg=paper))
+        + line_end
+    )
 
 
 @click.command("show")

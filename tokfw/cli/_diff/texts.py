@@ -1,7 +1,7 @@
 """The first place where two tokenizers treat a text differently, and the stage that causes it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tokfw import Encoding, InputError, Tokenizer
@@ -45,37 +45,66 @@ class Parting(NamedTuple):
     b: Side
 
 
-def probe_texts(a: Tokenizer, b: Tokenizer, thorough: bool) -> Iterator[str]:
-    """Varied texts, one for each added token and, if `thorough`, some in which one changed merge shows."""
-    yield from PROBE
-    for content in dict.fromkeys(token.content for token in (*a.added_tokens, *b.added_tokens)):
-        yield f"a{content}b {content} c"
-    if thorough and a.model != b.model:
-        ids = sorted(a.model.get_tokens())
-        for start in range(0, len(ids), _TOKENS_PER_TEXT):
-            yield "\n".join(a.decode_batch([id_] for id_ in ids[start : start + _TOKENS_PER_TEXT]))
+class Trial(NamedTuple):
+    """Some texts under both. `first` is in the text `name`: the first with other ids, if there is one."""
+
+    texts: int = 0
+    other_ids: int = 0
+    other_decoding: int = 0
+    name: str | None = None
+    first: Parting | None = None
+
+
+def probe_texts(a: Tokenizer, b: Tokenizer) -> Iterator[tuple[str, str]]:
+    """Varied texts, and one for each added token. Each comes after its name."""
+    added = dict.fromkeys(token.content for token in (*a.added_tokens, *b.added_tokens))
+    for number, text in enumerate([*PROBE, *(f"a{content}b {content} c" for content in added)], 1):
+        yield f"probe text {number}", text
+
+
+def token_texts(tok: Tokenizer) -> Iterator[tuple[str, str]]:
+    """The text of each of the model's tokens, a line each. One changed merge shows in little else."""
+    ids = sorted(tok.model.get_tokens())
+    for start in range(0, len(ids), _TOKENS_PER_TEXT):
+        some = ids[start : start + _TOKENS_PER_TEXT]
+        yield f"the tokens {some[0]} to {some[-1]}", "\n".join(tok.decode_batch([id_] for id_ in some))
+
+
+def try_texts(a: Tokenizer, b: Tokenizer, texts: Iterable[tuple[str, str]]) -> Trial:
+    trial = Trial()
+    for name, text in texts:
+        ids = _ids(a, text)
+        other_ids = ids != _ids(b, text)
+        other_decoding = not other_ids and _decode(a, ids or []) != _decode(b, ids or [])
+        if (other_ids and not trial.other_ids) or (other_decoding and trial.first is None):
+            trial = trial._replace(name=name, first=_parting(a, b, text))
+        trial = trial._replace(
+            texts=trial.texts + 1,
+            other_ids=trial.other_ids + other_ids,
+            other_decoding=trial.other_decoding + other_decoding,
+        )
+    return trial
 
 
 def _encode(tok: Tokenizer, text: str, template: bool = False) -> Encoding:
     return tok.encode(text, add_special_tokens=template, truncation=None, padding=None)
 
 
-def _outcome(tok: Tokenizer, text: str) -> tuple[list[int], str] | None:
+def _ids(tok: Tokenizer, text: str) -> list[int] | None:
     """None for a text that a vocabulary with no unknown token refuses."""
     try:
-        ids = _encode(tok, text, template=True).ids
+        return _encode(tok, text, template=True).ids
     except InputError:
         return None
-    return ids, tok.decode(ids, skip_unknown_ids=True)
 
 
-def differ(a: Tokenizer, b: Tokenizer, text: str) -> bool:
-    return _outcome(a, text) != _outcome(b, text)
+def _decode(tok: Tokenizer, ids: list[int]) -> str:
+    return tok.decode(ids, skip_unknown_ids=True)
 
 
-def parting(a: Tokenizer, b: Tokenizer, text: str) -> Parting:
-    """Where they part on a text on which they `differ`. The text's own tokens come before the template."""
-    if _outcome(a, text) is None or _outcome(b, text) is None:
+def _parting(a: Tokenizer, b: Tokenizer, text: str) -> Parting:
+    """Where they part on a text that they treat differently. Its own tokens come before the template's."""
+    if _ids(a, text) is None or _ids(b, text) is None:
         return _at(text, 0, 0, text[: 2 * _CONTEXT], "model", _refusal(a, text), _refusal(b, text))
     ours, theirs = _encode(a, text), _encode(b, text)
     if ours.ids != theirs.ids:
@@ -115,7 +144,7 @@ def _refusal(tok: Tokenizer, text: str) -> Side:
 
 
 def _in_decoding(a: Tokenizer, b: Tokenizer, text: str, ids: list[int]) -> Parting:
-    decoded = [tok.decode(ids, skip_unknown_ids=True) for tok in (a, b)]
+    decoded = _decode(a, ids), _decode(b, ids)
     at = first_difference(*decoded)
     sides = (
         Side([], [], _slot(tok, "decoder"), quoted(_around(whole, at)))
