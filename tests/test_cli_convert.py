@@ -157,3 +157,8 @@ def test_info_tells_compiled_stages_from_those_in_python(monkeypatch):
 def test_info_says_which_bytes_are_dropped():
     assert "are dropped: 0x04 0x06" in run("info", real.tokenizer_json("smollm2")).stdout
     assert "missing bytes" not in run("info", "demo").stdout
+
+
+def test_the_conversions_of_the_docs_can_follow_one_another():
+    for step in ("demo demo.gguf", "demo.gguf v2.json --format json-2.0", "v2.json model/"):
+        assert report("convert", *step.split())["other_ids"] == []
