@@ -17,10 +17,7 @@ from tokfw.chat._messages import Message, checked_messages, checked_variables, w
 from tokfw.chat._template import Template, compiled
 
 # Renderings of these show the markers that a template builds from roles.
-_SAMPLES = [
-    [{"role": role, "content": "x"} for role in roles]
-    for roles in (["user", "assistant"], ["system", "user"], ["user", "assistant", "tool"])
-]
+_SAMPLES = (["user", "assistant"], ["system", "user"], ["user", "assistant", "tool"])
 
 
 class ChatEncoding:
@@ -94,15 +91,16 @@ class Chat:
         given, now = self._variables(messages, add_generation_prompt, variables), datetime.now()
         template = self._template_for(given)
 
-        def encode(messages: list[Message], prompt: bool, **changes: Any) -> Tokens:
-            values = with_labels(given | changes | {"messages": messages, "add_generation_prompt": prompt})
+        def encode(messages: list[Message], prompt: bool) -> Tokens:
+            values = with_labels(given | {"messages": messages, "add_generation_prompt": prompt})
             rendering = template.render(values, now, traced=True)
             return Tokens(self._tok, rendering, lambda: self._known_text(template), self._trust)
 
         def mask() -> list[int]:
             if template.has_generation:
                 return tagged_mask(tokens)
-            return derived_mask(self._tok, tokens, given["messages"], add_generation_prompt, encode)
+            header = self._header(template)
+            return derived_mask(self._tok, tokens, given["messages"], add_generation_prompt, encode, header)
 
         tokens = encode(given["messages"], add_generation_prompt)
         return ChatEncoding(list(tokens.ids), tokens.rendering.text, mask)
@@ -123,17 +121,22 @@ class Chat:
             raise _no_default(self._tok)
         return self._templates[name]
 
+    def _sample(self, template: Template, roles: list[str], prompt: bool) -> str:
+        """A conversation of one-letter messages, or nothing if the template does not take it."""
+        variables = self._variables([{"role": role, "content": "x"} for role in roles], prompt, {})
+        try:
+            return template.render(variables, datetime.now(), traced=False).text
+        except InputError:
+            return ""
+
+    def _header(self, template: Template) -> str:
+        bare, prompted = (self._sample(template, ["user"], prompt) for prompt in (False, True))
+        return prompted[len(bare) :] if bare and prompted.startswith(bare) else ""
+
     def _known_text(self, template: Template) -> str:
         if template not in self._known:
-            texts = [template.literals]
-            for messages in _SAMPLES:
-                try:
-                    texts.append(
-                        template.render(self._variables(messages, True, {}), datetime.now(), False).text
-                    )
-                except InputError:
-                    continue  # the template does not take this sample, so it writes no marker for it
-            self._known[template] = "\0".join(texts)
+            samples = [self._sample(template, roles, True) for roles in _SAMPLES]
+            self._known[template] = "\0".join([template.literals, *samples])
         return self._known[template]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence, Sized, ValuesView
 from collections.abc import Set as AbstractSet
+from string import Formatter
 from typing import Any
 
 from jinja2 import TemplateError
@@ -23,7 +24,7 @@ _ITEM_BY_ITEM = {"+", "items", "list", "map", "reject", "rejectattr", "reverse",
 _PADS = {"center", "ljust", "rjust", "zfill", "batch", "slice"}
 _INSERT_ANYWHERE = {"translate", "wordwrap", "urlize"}
 _QUADRATIC = {"striptags", "wordwrap", "urlize", "pprint"}
-_FORMATS = {"%", "format", "format_map"}
+_PERCENT = ("%", "|format")
 
 
 class LimitError(TemplateError):
@@ -72,10 +73,12 @@ class Budget:
         if id(value) not in self._measured:
             items = [*value, *value.values()] if isinstance(value, dict) else list(value)
             self.step(len(items) // 4)
-            sizes, depths = zip((0, 0), *map(self._measure, items), strict=True)
-            if max(depths) >= DEPTH:
+            total, deepest = _ITEM * len(items), 0
+            for size, depth in map(self._measure, items):
+                total, deepest = total + size, max(deepest, depth)
+            if deepest >= DEPTH:
                 raise LimitError(f"was stopped at the limit of {DEPTH} nested lists or dicts")
-            self._measured[id(value)] = (sum(sizes) + _ITEM * len(items), max(depths) + 1, value)
+            self._measured[id(value)] = (total, deepest + 1, value)
         return self._measured[id(value)][:2]
 
     def allow(self, size: int) -> None:
@@ -122,8 +125,8 @@ class Budget:
             _allow_bits((numbers[0].bit_length() - 1) * numbers[1])
         elif name == "round":
             _allow_bits(3 * max((abs(n) for n in inputs[1:] if isinstance(n, int)), default=0))
-        elif name in _FORMATS:
-            self.allow(self._formatted(str(subject), inputs[1:]))
+        elif name in (*_PERCENT, "format", "format_map"):
+            self.allow(self._formatted(str(subject), inputs[1:], percent=name in _PERCENT))
         else:
             self.allow(self._growth(name, inputs, size, others, max(numbers, default=0)))
 
@@ -137,36 +140,40 @@ class Budget:
         if name in ("indent", "expandtabs"):
             text = str(subject)
             return (len(text.splitlines()) + 1 if name == "indent" else text.count("\t")) * (number + others)
-        if name == "replace" and len(inputs) > 2:  # keywords may have come in either order
-            old, new = str(inputs[1]), str(inputs[2])
-            return max(str(subject).count(old) * len(new), str(subject).count(new) * len(old) if new else 0)
-        if name == "join":
-            items, glue = (inputs[1], size) if isinstance(subject, str) and inputs[1:] else (subject, others)
-            both_text = isinstance(subject, str) and isinstance(items, str)
-            return size * others if both_text else len(items) * glue if isinstance(items, Sized) else 0
+        if name == "replace" and len(inputs) > 2:
+            return str(subject).count(str(inputs[1])) * len(str(inputs[2]))
+        if name == "join" and isinstance(subject, Sized):  # the filter's items, or the method's glue
+            parts = inputs[1] if isinstance(subject, str) and len(inputs) == 2 else None
+            return len(subject) * (len(parts) if isinstance(parts, CONTAINERS) else others)
         if name in ("list", "sort", "groupby") and isinstance(subject, str):
             return size * _ITEM
         if name == "strftime_now":
             return size * 256  # how far Python lets a width grow
         return size * others if name in _INSERT_ANYWHERE else 0
 
-    def _formatted(self, form: str, arguments: Sequence[Any]) -> int:
-        fields = re.findall(r"\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}|%(?:\([^%]*\))?[-#+ .*\d]*", form)
-        specs = " ".join(field for field in fields if field[0] == "%" or ":" in field)
-        widths = [int(digits[:20]) for digits in re.findall(r"[1-9]\d*", re.sub(r"(?<!\d)0+", "", specs))]
-        if "*" in specs or any("{" in field[1:] for field in fields):
-            widths += _numbers_in(arguments)
-        largest = max(map(self.size_of, arguments), default=0)
-        return (form.count("%") + form.count("{")) * max([largest, *widths])
+    def _formatted(self, form: str, arguments: Sequence[Any], percent: bool) -> int:
+        """The most that a format can give: each field as long as the widest, or as the largest argument."""
+        if percent:  # a key in brackets may hold anything, so a width may follow any closing one
+            specs = re.findall(r"[%)]([-#+ .*\d]*)", form)
+            fields, taken = form.count("%"), sum(spec.count("*") for spec in specs)
+        else:
+            specs = [spec for _, _, spec, _ in Formatter().parse(form) if spec is not None]
+            fields, taken = len(specs), max((spec.count("{") for spec in specs), default=0)
+        # `*` takes a number as the width. A field within a field pastes its digits beside the others.
+        given = _most_digits(arguments, strings=not percent) if taken else 0
+        digits = max(_most_digits(specs), given) if percent else _most_digits(specs) + taken * given
+        width: int = 10 ** min(digits, 20)
+        return fields * max([width, *map(self.size_of, arguments)])
 
 
-def _numbers_in(value: Any) -> Iterator[int]:
-    """Each that could become a width."""
+def _most_digits(value: Any, strings: bool = True) -> int:
+    """The length of the longest number that could become a width."""
     if isinstance(value, CONTAINERS):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _numbers_in(item)
-    elif isinstance(value, int | str):
-        yield from (int(digits[:20]) for digits in re.findall(r"[1-9]\d*", str(value)))
+        items = value.values() if isinstance(value, dict) else value
+        return max((_most_digits(item, strings) for item in items), default=0)
+    if isinstance(value, int | float) or (strings and isinstance(value, str)):
+        return max(map(len, re.findall(r"\d+", str(value))), default=0)
+    return 0
 
 
 def _allow_bits(bits: int) -> None:

@@ -51,8 +51,9 @@ def tagged_mask(tokens: Tokens) -> list[int]:
 
 
 def derived_mask(
-    tok: Tokenizer, tokens: Tokens, messages: list[Message], prompt: bool, encode: Encode
+    tok: Tokenizer, tokens: Tokens, messages: list[Message], prompt: bool, encode: Encode, header: str
 ) -> list[int]:
+    """`header` is the template's generation prompt, or empty."""
     turns = [i for i, message in enumerate(messages) if message["role"] == "assistant"]
     if not turns:
         return [0] * len(tokens.ids)
@@ -60,12 +61,10 @@ def derived_mask(
     outline = [_shaped("assistant", m, keep=True) if m["role"] == "assistant" else m for m in messages]
     try:
         sample, plain = encode([question, answer] * 2, False), encode(outline, prompt)
-        bare, prompted = (encode([question], flag).rendering.text for flag in (False, True))
     except InputError as error:
         raise _inexact(f"with plain answers in the assistant's turns, {error}") from None
     openers = _openers(tok, sample)
     _frames(sample, [1, 3], openers)
-    header = prompted[len(bare) :] if prompted.startswith(bare) else ""
     return _covering(tokens, _spans(tokens, _frames(plain, turns, openers), turns, header))
 
 

@@ -68,8 +68,8 @@ def _message(given: Any, where: str) -> Message:
     if "content" not in message:
         if not any(key in message for key in (SPOKEN if role == "assistant" else ("tools",))):
             raise InputError(f'{where} has no "content"')
-    elif role not in _RESULT_ROLES:
-        _check_content(given, message["content"], where)
+    else:
+        _check_content(given, message["content"], role in _RESULT_ROLES, where)
     calls = message.get("tool_calls", [])
     if not isinstance(calls, list | tuple) or not all(isinstance(call, dict) for call in calls):
         raise InputError(f'the "tool_calls" of {where} must be a list of dicts, not {calls!r:.60}')
@@ -80,10 +80,10 @@ def _message(given: Any, where: str) -> Message:
     )
 
 
-def _check_content(given: Any, content: Any, where: str) -> None:
+def _check_content(given: Any, content: Any, is_result: bool, where: str) -> None:
     original = given["content"] if isinstance(given, Mapping) else content
     parts = isinstance(content, list | tuple) and all(isinstance(part, dict | str) for part in content)
-    if not parts and not isinstance(original, str):
+    if not (parts or isinstance(original, str) or (is_result and not isinstance(content, str))):
         raise InputError(
             f'the "content" of {where} must be a string or a list of parts, not {original!r:.60}'
         )

@@ -37,6 +37,8 @@ class Run:
 
     def operate(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Calls an operator, a filter or a method, whose subject is the first argument."""
+        if name == "replace":  # limits and labels know its arguments by their places
+            kwargs = {key: kwargs[key] for key in ("old", "new") if key in kwargs} | kwargs
         inputs = [*args, *kwargs.values()]
         if name in ("join", "sum"):
             inputs = [self.budget.made(list(x)) if _is_lazy(x) else x for x in inputs]
@@ -152,6 +154,7 @@ def _with_run(hook: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _guarded_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    name = "|format" if name == "format" else name  # it works as `%` does, and not as the method
     wanted = getattr(getattr(function, "jinja_pass_arg", None), "name", None)
 
     @jinja2.pass_context

@@ -11,7 +11,7 @@ _CUTS = {"trim", "strip", "lstrip", "rstrip", "removesuffix", "splitlines", "par
 _SPLITS = {"split", "rsplit"}
 _IN_PLACE = {"upper", "lower", "title", "capitalize", "swapcase", "casefold", "string", "safe"}
 # These copy characters without reading them.
-_COPIES = {"+", "*", "%", "format", "format_map", "join", "center", "ljust", "rjust"}
+_COPIES = {"+", "*", "%", "|format", "format", "format_map", "join", "center", "ljust", "rjust"}
 # These read line ends or escape characters, and copy the others.
 _READS = {"indent", "tojson"}
 _UNREAD = re.compile(r'[^\x00-\x1f\x85\u2028\u2029"\\]+')

@@ -1,0 +1,147 @@
+"""The chat templates of real models, against transformers."""
+
+import json
+
+import pytest
+import real
+import tokenizers
+import transformers
+
+import tokfw
+from tokfw import InputError
+from tokfw.chat import Chat
+
+ENDS = {
+    "qwen3": "<|im_end|>",
+    "llama3": "<|eot_id|>",
+    "gemma3": "<end_of_turn>",
+    "deepseek-v3": "<｜end▁of▁sentence｜>",
+    "smollm2": "<|im_end|>",
+}
+TOOLS = [
+    {"type": "function", "function": {"name": "weather", "description": "Météo <now>", "parameters": {}}}
+]
+CALL = {"type": "function", "function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}
+
+
+def turns(*contents):
+    return [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(contents)]
+
+
+SYSTEM = [{"role": "system", "content": "Be brief."}]
+RESULT = {"role": "tool", "content": "cold"}
+CALLING = [*turns("Weather?"), {"role": "assistant", "content": "", "tool_calls": [CALL] * 2}, RESULT]
+CHATS = [
+    turns("Hi"),
+    SYSTEM + turns(" 猫\n\n<b>? ", "\nYes 🦩 ", "", "No"),
+    turns("Why?", "<think>\nHm.\n</think>\n\nBecause."),
+    [*turns("Why?"), {"role": "assistant", "content": "So.", "reasoning": "Hm.", "tool_calls": None}],
+    turns([{"type": "image"}, {"type": "text", "text": " What? "}]),
+    [*turns("Weather?"), {"role": "assistant", "content": None, "tool_calls": [CALL]}],
+    [*CALLING, RESULT, {"role": "assistant", "content": "Cold."}],
+    turns("Twice") * 2,
+]
+
+
+class Model:
+    def __init__(self, name, folder):
+        file = "tokenizer_config.json"
+        path = (
+            real.hub_file(real.HUB[name], file)
+            if name in real.HUB
+            else real.data_file(f"vocab/{name}/{file}")
+        )
+        (folder / file).symlink_to(path)
+        (folder / "tokenizer.json").symlink_to(real.tokenizer_json(name))
+        self.name, self.end, self.tok = name, ENDS[name], tokfw.load(folder)
+        self.chat, self.config = Chat(self.tok), json.loads(path.read_text(encoding="utf-8"))
+
+    def reference(self):
+        """Rendering needs no vocabulary."""
+        roles = {key: self.config[key] for key in ("bos_token", "eos_token")}
+        return transformers.PreTrainedTokenizerFast(
+            tokenizer_object=tokenizers.Tokenizer(tokenizers.models.BPE()),
+            chat_template=self.config["chat_template"],
+            **{key: token["content"] if isinstance(token, dict) else token for key, token in roles.items()},
+        )
+
+    def masked(self, messages, **variables):
+        encoding = self.chat.encode(messages, **variables)
+        ids = [id_ for id_, flag in zip(encoding.ids, encoding.assistant_mask, strict=True) if flag]
+        return self.tok.decode(ids, skip_special_tokens=False)
+
+
+@pytest.fixture(scope="module", params=ENDS)
+def model(request, tmp_path_factory):
+    return Model(request.param, tmp_path_factory.mktemp(request.param))
+
+
+@pytest.mark.parametrize("variables", [{}, {"tools": TOOLS}, {"enable_thinking": False}], ids=list)
+def test_text_is_that_of_transformers_and_ids_are_those_of_the_text(model, variables):
+    reference, compared = model.reference(), 0
+    for messages in CHATS:
+        for prompt in (False, True):
+            arguments = {"add_generation_prompt": prompt, **variables}
+            try:
+                text = reference.apply_chat_template(messages, tokenize=False, **arguments)
+            except Exception:
+                with pytest.raises(InputError, match="the chat template"):
+                    model.chat.render(messages, **arguments)
+                continue
+            assert model.chat.render(messages, **arguments) == text
+            assert (
+                model.chat.encode(messages, **arguments).ids
+                == model.tok.encode(text, add_special_tokens=False).ids
+            )
+            compared += 1
+    assert compared >= 10
+
+
+def test_no_marker_can_be_typed(model):
+    tok, template = model.tok, model.config["chat_template"]
+    markers = {
+        t.id: t.content
+        for t in tok.added_tokens
+        if t.special or (t.content.strip() and t.content in template)
+    }
+    typed = "".join(content for content in markers.values() if content in template) + tok.eos_token
+
+    def encoded(text):
+        result = [] if model.name == "gemma3" else [{"role": "tool", "content": text}]
+        tools = [{"name": text}]
+        return model.chat.encode(
+            [{"role": "system", "content": text}, *turns(text, "Yes"), *result], True, tools=tools
+        )
+
+    assert [i for i in encoded(typed).ids if i in markers] == [i for i in encoded("a").ids if i in markers]
+    assert tok.decode(encoded(typed).ids, skip_special_tokens=False) == encoded(typed).text
+
+
+@pytest.mark.parametrize("variables", [{}, {"add_generation_prompt": True}, {"tools": TOOLS}], ids=list)
+def test_the_mask_is_each_answer_and_its_end_marker(model, variables):
+    end = model.end
+    assert model.masked(SYSTEM + turns("Hi", "Hi 🦩", "b", "", "c", f"x{end}y"), **variables) == (
+        f"Hi 🦩{end}{end}x{end}y{end}"
+    )
+    assert model.masked(turns("Hi", "assistant", "assistant"), **variables) == f"assistant{end}"
+
+
+@pytest.mark.parametrize("model", ["qwen3"], indirect=True)
+def test_qwen3s_mask_has_the_reasoning_and_the_calls_that_are_rendered(model):
+    thought = "<think>\nHm.\n</think>\n\nSo."
+    assert model.masked(turns("a", thought, "b", thought)) == f"So.<|im_end|>{thought}<|im_end|>"
+    assert model.masked(turns("a", thought), enable_thinking=False) == f"{thought}<|im_end|>"
+    call = '<tool_call>\n{"name": "weather", "arguments": {"city": "Oslo"}}\n</tool_call>'
+    answer = {"role": "assistant", "content": "Cold."}
+    assert model.masked([*CALLING, answer], tools=TOOLS) == f"{call}\n{call}<|im_end|>Cold.<|im_end|>"
+
+
+@pytest.mark.parametrize("model", ["qwen3"], indirect=True)
+def test_chatml_frames_a_prompt_as_qwen3_does(model):
+    for thinking in (True, False):
+        arguments = {
+            "messages": SYSTEM + turns("Hi"),
+            "add_generation_prompt": True,
+            "enable_thinking": thinking,
+        }
+        assert Chat(model.tok, "chatml").encode(**arguments) == model.chat.encode(**arguments)
