@@ -110,7 +110,8 @@ class Twins:
         try:
             wanted = theirs_or_refusal(self.theirs.encode, *given, **self._configure(**options))
         except Refused as refusal:
-            if refusal.is_a_bug:
+            unneeded = "stride set to" in str(refusal) and not options.get("add_special_tokens", True)
+            if refusal.is_a_bug or unneeded:
                 raise
             with pytest.raises(tokfw.InputError):
                 self.ours.encode(*given, **OFF | options)
