@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import pickle
+import struct
 import subprocess
 import sys
 import zlib
@@ -14,6 +15,8 @@ import pyarrow.parquet
 import pytest
 import real
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 from shards import as_a_trainer_reads, contents, jsonl, some_texts
 
 import tokfw
@@ -72,8 +75,8 @@ def test_the_files_of_format_version_1_are_these(source, out):
         "format": "tokfw-corpus",
         "version": 1,
         "tokenizer": {
-            "fingerprint": "sha256:091a01778dd5aee133b49a3e8f8b5e020e6fe0422d42ec01c1de3c5cb4d38e0f",
-            "definition": "sha256:20f96465076bf4aaa7ed3a0d684ed914e16ceeb8822b707f3eb658719c543a3d",
+            "fingerprint": "sha256:9b9d5ba91ab7b9559b3c2a34041c4966ed75465040981afa8636cd23309a6afb",
+            "definition": "sha256:3f3d65d746d035989f4313599854f5c925b83bd7134f3e3c4f22efffbac6838c",
             "vocab_size": 10,
         },
         "options": {
@@ -274,6 +277,15 @@ def test_an_eos_token_that_the_template_has_already_gets_a_warning(source, out):
         tokenize(TOK.replace(eos_token="</s>"), source, out, add_eos=True)
 
 
+@pytest.mark.skipif(not tokfw.accelerated(), reason="needs the kernels")
+@given(st.lists(st.integers(0, 65535)))
+def test_the_kernel_narrows_ids_as_python_does(ids):
+    from tokfw.corpus import _megatron, _megatron_kernel
+
+    wide, narrow = memoryview(struct.pack(f"<{len(ids)}I", *ids)), struct.pack(f"<{len(ids)}H", *ids)
+    assert _megatron_kernel.low_halves(wide) == _megatron.low_halves(wide) == narrow
+
+
 # The fingerprint
 
 
@@ -308,6 +320,20 @@ def test_the_fingerprint_changes_with_the_ids():
 def test_a_model_with_random_ids_has_a_steady_fingerprint():
     tok = tokfw.Tokenizer(BPE({"a": 0, "aa": 1}, [("a", "a")], dropout=0.5))
     assert fingerprint(tok) == fingerprint(tok)
+
+
+def test_a_model_that_raises_on_foreign_text_and_has_pairs_for_keys_has_a_fingerprint():
+    @attrs.frozen
+    class Pairs(tokfw.Model):
+        ids: dict
+
+        def get_vocab(self):
+            return {"a": 0, "b": 1}
+
+        def tokenize(self, word):
+            return [tokfw.Token(self.ids[tuple(word)], 0, 2)]
+
+    assert len({fingerprint(tokfw.Tokenizer(Pairs({("a", "b"): id_}))) for id_ in (0, 1, 0)}) == 2
 
 
 # The reader

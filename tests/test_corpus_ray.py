@@ -115,3 +115,11 @@ def test_a_running_cluster_is_used_and_left_running(tmp_path):
     assert not any("Traceback" in results[name][1] for name in runs)
     subprocess.run([*good, "on-threads"], check=True, capture_output=True)
     assert contents(tmp_path / "on-ray") == contents(tmp_path / "on-threads")
+
+
+def test_an_address_where_nothing_listens_is_an_error(tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(jsonl(["a"]))
+    command = [*COMMAND, "demo", "a.jsonl", "-o", "out", "--engine", "ray", "--address", "127.0.0.1:6379"]
+    result = subprocess.run(["sh", LOOPBACK_ONLY, *command], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Error: cannot join the Ray cluster at 127.0.0.1:6379" in result.stderr

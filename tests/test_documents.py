@@ -105,6 +105,14 @@ def test_a_bad_line_is_named_with_its_file_and_cause(read, line, reason):
         read("a.jsonl", b'{"text": "a"}\n\n' + line + b'\n{"text": "b"}\n')
 
 
+@given(st.lists(st.text()), st.booleans())
+def test_texts_come_back_as_json_wrote_them(tmp_path_factory, texts, escaped):
+    path = tmp_path_factory.getbasetemp() / "texts.jsonl"
+    lines = [f'{{"text": 0, "text": {json.dumps(text, ensure_ascii=escaped)}}}\n' for text in texts]
+    path.write_bytes("".join(lines).encode())
+    assert list(documents(path)) == texts
+
+
 def test_odd_values_in_other_fields_do_no_harm(read):
     line = b'{"score": NaN, "url": "\\ud800", "id": ' + b"9" * 5000 + b', "body": "\\ud83d\\ude42"}'
     assert read("a.jsonl", line, field="body") == ["🙂"]

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
+import orjson
+
 from tokfw._documents._batches import Bad, Batch
 
 _KINDS = {dict: "an object", list: "an array", str: "a string", float: "a number", bool: "true or false"}
-_LINE_ENDS = frozenset(["\n", "\r\n", ""])
-_scan = json.JSONDecoder().raw_decode
 
 
 class _BadLine(Exception):
@@ -15,14 +15,16 @@ class _BadLine(Exception):
 
 
 def parse_records(lines: list[bytes], first: int, encoding: str, field: str) -> Batch:
-    """A field of each JSON object. Nearly every line takes the short way, which holds the GIL least."""
+    """A field of each JSON object.
+
+    orjson takes half the time of json, which counts because both hold the GIL. What it refuses goes to json,
+    which has the last word: it takes NaN, and a lone surrogate in a field that nobody asked for.
+    """
     texts, numbers, bad = batch = Batch([], [], [])
     for number, line in enumerate(lines, first):
         try:
-            source = line.decode()
-            record, end = _scan(source)
-            text = record[field] if source[end:] in _LINE_ENDS else None
-        except (ValueError, LookupError, TypeError, RecursionError):
+            text = orjson.loads(line)[field]
+        except (ValueError, KeyError, TypeError):
             text = None
         if type(text) is not str:
             try:

@@ -3,7 +3,9 @@
 import enum
 import hashlib
 import json
+from array import array
 from collections.abc import Mapping, Set
+from functools import partial
 from typing import Any
 
 import attrs
@@ -14,7 +16,7 @@ from tokfw._steps import steps_of
 from tokfw._tokenizer import Tokenizer
 from tokfw.corpus._megatron import packed
 from tokfw.sequences import members
-from tokfw.text import from_alphabet
+from tokfw.text import from_alphabet, to_alphabet
 
 # These texts, and the way that `fingerprint` uses them, belong to the manifest's format. They never change.
 # Their characters are all older than Unicode 6, so that no Python's tables disagree on them.
@@ -40,8 +42,9 @@ def fingerprint(tok: Tokenizer) -> str:
     So it is the same for a tokenizer's every file format, and in every release that gives the same ids.
     """
     vocab = tok.get_vocab()
-    tokens = sorted(sorted(vocab), key=vocab.__getitem__)
-    digest = hashlib.sha256(json.dumps([tokens, sorted(vocab.values())]).encode())
+    ids = sorted(vocab.values())
+    tokens = sorted(vocab if len(set(ids)) == len(ids) else sorted(vocab), key=vocab.__getitem__)
+    digest = hashlib.sha256(json.dumps(tokens).encode() + packed(array("I", ids), "int32"))
     digest.update(_behaviour(tok, tokens) or definition(tok).encode())
     return f"sha256:{digest.hexdigest()}"
 
@@ -52,8 +55,9 @@ def _behaviour(tok: Tokenizer, tokens: list[str]) -> bytes | None:
         return None
     added = [token.content for token in tok.added_tokens]
     short = [*_PROBES, *(f"{token}a {token} b{token.lower()}" for token in added)]
+    byte_level = any(step.byte_level for step in steps_of(tok.pre_tokenizer))
     spelt = [
-        _as_text(tok, tokens[start : start + _TOKENS_IN_A_PROBE])
+        _as_text(tokens[start : start + _TOKENS_IN_A_PROBE], byte_level)
         for start in range(0, len(tokens), _TOKENS_IN_A_PROBE)
     ]
     try:
@@ -66,15 +70,19 @@ def _behaviour(tok: Tokenizer, tokens: list[str]) -> bytes | None:
     return b"".join(json.dumps(bounds.tolist()).encode() + packed(ids, "int32") for ids, bounds in flats)
 
 
-def _as_text(tok: Tokenizer, tokens: list[str]) -> str:
+def _as_text(tokens: list[str], byte_level: bool) -> str:
     """The tokens with a space between them."""
-    if any(step.byte_level for step in steps_of(tok.pre_tokenizer)):
-        return b" ".join(filter(None, map(from_alphabet, tokens))).decode(errors="ignore")
-    return " ".join(tokens).replace("\u2581", " ")
+    if not byte_level:
+        return " ".join(tokens).replace("\u2581", " ")
+    at_once = from_alphabet(to_alphabet(b" ").join(tokens))
+    return (at_once or b" ".join(filter(None, map(from_alphabet, tokens)))).decode(errors="ignore")
 
 
 def definition(tok: Tokenizer) -> str:
-    """A digest of all that can bear on ids. If two agree, so do the ids; if not, the ids may all the same."""
+    """A digest of all that can bear on ids, but for the vocabulary, which is in the fingerprint.
+
+    Where both digests agree, so do the ids. Where this one differs, the ids may agree all the same.
+    """
     parts = [
         tok.added_tokens,
         list(members(tok.normalizer)),
@@ -82,17 +90,26 @@ def definition(tok: Tokenizer) -> str:
         tok.model,
         template_of(tok.post_processor, pair=False),
     ]
-    return f"sha256:{hashlib.sha256(json.dumps(parts, default=_plain, sort_keys=True).encode()).hexdigest()}"
+    plain = partial(_plain, vocab=tok.model.get_vocab())
+    text = json.dumps(parts, default=plain, sort_keys=True, check_circular=False)
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
-def _plain(value: Any) -> object:
+def _plain(value: Any, vocab: Mapping[str, int]) -> object:
     if attrs.has(type(value)):
         # Without the defaults, a field that a later release adds changes nothing.
-        fields = [field for field in attrs.fields(type(value)) if field.init]
-        given = {f.alias: getattr(value, f.name) for f in fields if getattr(value, f.name) != f.default}
+        fields = [(field, getattr(value, field.name)) for field in attrs.fields(type(value)) if field.init]
+        given = {field.alias: _keyed(held) for field, held in fields if held not in (vocab, field.default)}
         return [value.type_name if isinstance(value, Component) else "", given]
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Set):
         return sorted(map(repr, value))
     return value.value if isinstance(value, enum.Enum) else str(value)
+
+
+def _keyed(value: object) -> object:
+    """JSON has no keys but strings, and a plugin's model may have pairs for keys."""
+    if isinstance(value, Mapping) and not set(map(type, value)) <= {str}:
+        return {repr(key): item for key, item in value.items()}
+    return value

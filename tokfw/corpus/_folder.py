@@ -21,7 +21,7 @@ class Draft:
         self._file = self._path.open("xb")
         self.digest = hashlib.sha256()
 
-    def write(self, data: bytes | bytearray) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         self.digest.update(data)
         self._file.write(data)
 

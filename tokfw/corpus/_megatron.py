@@ -1,14 +1,17 @@
 """The bytes of Megatron's indexed data set, with one sequence in each document. All is little-endian."""
 
+import contextlib
+import functools
 import struct
 import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, repeat
 from operator import mul
 from typing import IO, Literal, NamedTuple
 
 from tokfw._errors import InputError
+from tokfw._kernels import accelerated
 
 # The magic, the version, the ids' type, the number of sequences and the number of document bounds.
 _HEADER = struct.Struct("<9sQBQQ")
@@ -36,14 +39,27 @@ def _little_endian(numbers: "array[int]") -> "array[int]":
     return numbers
 
 
-def packed(ids: "array[int]", dtype: str) -> bytes | bytearray:
+def packed(ids: "array[int]", dtype: str) -> memoryview:
     """Ids of 32 bits as they stand in a .bin file."""
-    wide = _little_endian(ids).tobytes()
-    if dtype == "int32":
-        return wide
-    narrow = bytearray(len(wide) // 2)  # of the ways without NumPy, strided slices of bytes are the fastest
-    narrow[0::2], narrow[1::2] = wide[0::4], wide[1::4]
+    wide = memoryview(_little_endian(ids)).cast("B")
+    return wide if dtype == "int32" else memoryview(_narrowing()(wide))
+
+
+def low_halves(wide: memoryview) -> bytearray:
+    """The first two of every four bytes. Of the ways without NumPy, strided slices are the fastest."""
+    source, narrow = wide.tobytes(), bytearray(len(wide) // 2)
+    narrow[0::2], narrow[1::2] = source[0::4], source[1::4]
     return narrow
+
+
+@functools.cache
+def _narrowing() -> Callable[[memoryview], bytearray]:
+    if accelerated():
+        with contextlib.suppress(ImportError):
+            from tokfw.corpus import _megatron_kernel
+
+            return _megatron_kernel.low_halves
+    return low_halves
 
 
 def index(lengths: "array[int]", dtype: str) -> Iterator[bytes]:

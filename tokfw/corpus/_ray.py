@@ -6,6 +6,8 @@ import logging
 import os
 import pickle
 import platform
+import re
+import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
@@ -46,6 +48,12 @@ def _import_ray() -> Any:
     return ray
 
 
+def _knock(address: str) -> None:
+    """Fails at once where nothing listens. Ray would go on trying for many minutes."""
+    if match := re.fullmatch(r"(?:ray://)?\[?([\w.:-]+)\]?:(\d+)", address):
+        socket.create_connection((match[1], int(match[2])), timeout=20).close()
+
+
 class Ray:
     """Joins the cluster at `address`; else uses the Ray that the caller has started; else starts its own."""
 
@@ -79,6 +87,7 @@ class Ray:
             self._ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
             options = {"address": "local", "num_cpus": self._workers, "include_dashboard": False}
         try:
+            _knock(self._address or "")
             self._ray.init(**options, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:  # Ray has no class for these
             what = "start Ray" if self._address is None else f"join the Ray cluster at {self._address}"

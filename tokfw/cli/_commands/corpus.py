@@ -113,7 +113,7 @@ def _print_summary(summary: corpus.Summary, folder: Path) -> None:
     click.echo(f"tokens     {summary.tokens}")
     click.echo(f"shards     {summary.shards} in {folder}{reused}")
     if summary.skipped:
-        click.echo(f"skipped    {summary.skipped}, listed in {Folder(folder).skipped}")
+        click.echo(f"skipped    {summary.skipped} (listed in {Folder(folder).skipped})")
     click.echo(
         f"speed      {megabytes / summary.seconds:.1f} MB/s ({megabytes:.1f} MB in {summary.seconds:.1f} s)"
     )
