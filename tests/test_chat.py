@@ -147,6 +147,7 @@ def test_threads_can_share_a_chat():
         pytest.param("{{ " + "(" * 500 + "1" + ")" * 500 + " }}", "does not parse", id="deep"),
         ("{% autoescape true %}{% endautoescape %}", "cannot use autoescape"),
         ("chatlm", "no chat template named 'chatlm'.*chatml"),
+        ("", "is empty"),
         (5, "the template must be a str"),
     ],
 )

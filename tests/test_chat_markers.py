@@ -4,6 +4,7 @@ import pytest
 import real
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers.utils.chat_template_utils import render_jinja_template
 
 import tokfw
 from tokfw import AddedToken, InputError
@@ -163,8 +164,6 @@ PIECES = [START, END, "<|IM_END|>", "<|im_", "end|>", " ", "\n", '"', "\\", "é"
 
 @pytest.mark.parametrize("way", WAYS)
 def test_markers_are_told_apart_whatever_the_template_does_with_the_text(way):
-    from transformers.utils.chat_template_utils import render_jinja_template
-
     template = PRELUDE + "{{ " + way + " }}"
     chat = Chat(TOK, template)
     for content in ["plain", START, " ".join(PIECES), "".join(PIECES)]:

@@ -14,8 +14,9 @@ HUGE = 10**10
 BIG = "{% set big = messages[0].content * 500000 %}"
 
 
-def repeated(start, step, end=""):
-    return f"{{% set ns = namespace(x={start}) %}}{{% for i in range(1000) %}}{{% set ns.x = {step} %}}{{% endfor %}}{end}"
+def repeated(start, step):
+    loop = "{% for i in range(1000) %}{% set ns.x = " + step + " %}{% endfor %}"
+    return "{% set ns = namespace(x=" + start + ") %}" + loop
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import tokfw
 from tokfw import AddedToken, InputError, PluginError
 from tokfw.text import from_alphabet, to_alphabet
 from tokfw_plugins import decoders as d
+from tokfw_plugins.format_sentencepiece import SentencePieceDecoder
 from tokfw_plugins.wordlevel import WordLevel
 
 BAD = "\ufffd"
@@ -106,6 +107,8 @@ CHAINS = {
     "both ends stripped": ([*MARKS, d.Strip(" ", 30, 2)], FALLBACK),
     "llm-jp": ([MARKS[1], MARKS[0], d.Fuse(), d.Replace({"Regex": r"(?<!\n)^ "}, "")], FALLBACK),
     "bytes, then metaspace": ([d.ByteFallback(), d.Metaspace()], FALLBACK),
+    "sentencepiece": (SentencePieceDecoder(surfaces={"<s>": "", "|": " ⁇ "}), FALLBACK),
+    "sentencepiece, until text": (SentencePieceDecoder("until_text"), FALLBACK),
     "metaspace": (d.Metaspace(), FALLBACK),
     "wordpiece": (d.WordPiece(), FALLBACK),
     "suffix": (d.BPEDecoder(), FALLBACK),
@@ -289,7 +292,7 @@ def test_late_steps_take_no_more_work_than_early_ones(name, run, monkeypatch):
     for id_ in (ids * 600)[:600]:
         stream.step(id_)
         work.append(0)
-    assert 0 < sum(work)
+    assert sum(work) > 0
     assert max(work[300:]) <= 1.1 * max(work[:300])
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any, SupportsIndex
 
-from tokfw._components import offers
+from tokfw._components import Decoder, offers
 from tokfw._decoding import Decoding
 from tokfw._errors import InputError
 from tokfw._inputs import as_id
@@ -69,7 +69,7 @@ class _Segment:
     """Tokens that are decoded together. The decoders after one that joins see a single growing text."""
 
     def __init__(self, decoding: Decoding, prompt: list[str]) -> None:
-        decoders = decoding.decoders
+        decoders: list[Decoder] = [*decoding.decoders]
         cut = next((i + 1 for i, d in enumerate(decoders) if d.joins and offers(d, "spell")), len(decoders))
         self._chain = Chain(decoding, decoders[:cut])
         self._plain: dict[str, str | None] = {}

@@ -13,6 +13,7 @@ class Fuse(Decoder):
     """Joins all tokens into one, so that later decoders see the whole text."""
 
     joins = True
+    only_joins = True
 
     def decode(self, tokens: list[str]) -> list[str]:
         return ["".join(tokens)]

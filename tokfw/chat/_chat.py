@@ -48,10 +48,11 @@ class ChatEncoding:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The mask or its error, so that the tokenizer is not pickled along."""
+        make_mask: Callable[[], list[int]]
         try:
             make_mask = functools.partial(list, self.assistant_mask)
         except InputError as error:
-            make_mask = functools.partial(_refuse, str(error))  # type: ignore[arg-type]
+            make_mask = functools.partial(_refuse, str(error))
         return ChatEncoding, (self.ids, self.text, make_mask)
 
 
@@ -163,7 +164,9 @@ def _sources(tok: Tokenizer, template: str | None) -> dict[str, str]:
     named = own if isinstance(own, Mapping) else {"default": own} if own else {}
     if template is not None:
         text = as_text(template, "the template")
-        if text not in (*named, "chatml") and re.fullmatch(r"[\w./\\:-]*", text):
+        if not text:
+            raise InputError("the chat template is empty")
+        if text not in (*named, "chatml") and re.fullmatch(r"[\w./\\:-]+", text):
             raise InputError(
                 f"there is no chat template named {text!r:.80}. Give Jinja text, or one of: "
                 f"{', '.join([*named, 'chatml'])}."

@@ -54,7 +54,7 @@ class Run:
         return result
 
     def text(self, value: Any) -> str:
-        return str(value) if isinstance(value, str) else self.operate("print", str, value)  # type: ignore[no-any-return]
+        return str(value) if isinstance(value, str) else self.operate("print", str, value)
 
     def concat(self, texts: Iterable[str]) -> str:
         kept, size = [], 0
@@ -195,7 +195,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         )
 
     @staticmethod
-    def concat(texts: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(texts: Iterable[str]) -> str:
         return CURRENT.get().concat(texts)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -211,7 +211,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             obj, _compare(CURRENT.get(), argument) if type(argument) is tuple else argument
         )
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         run, owner = CURRENT.get(), _owner(function)
         if isinstance(owner, str | int | list | tuple | type):
             name, given = function.__name__, {k: v for k, v in kwargs.items() if k not in _JINJA_KEYWORDS}

@@ -29,7 +29,7 @@ class Template:
         try:
             tree = _sandbox().parse(source)
             self.literals, self.has_generation = literal_text(tree), has_generation(tree)
-            tree = Instrumenter().visit(tree).set_environment(_sandbox())  # type: ignore[assignment]
+            tree = Instrumenter().visit(tree).set_environment(_sandbox())
             self._compiled = _sandbox().from_string(tree)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(
