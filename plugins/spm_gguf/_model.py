@@ -142,3 +142,11 @@ class MergeByScore(Model):
         for initial, length in sorted({(piece[0], len(piece)) for piece in pieces}, reverse=True):
             lengths.setdefault(initial, []).append(length)
         return pieces, lengths
+
+    def kernel(self) -> object:
+        from tokfw_plugins.spm_gguf._kernel import MergeByScoreKernel
+
+        try:
+            return MergeByScoreKernel(self)
+        except OverflowError:
+            return None
