@@ -26,7 +26,13 @@ def kernels() -> list[Extension]:
     sources = sorted(glob("tokfw/**/*.pyx", recursive=True) + glob("plugins/*/*.pyx"))
     flags = [] if os.name == "nt" else ["-O2", "-g0"]
     extensions = [
-        Extension(module_name(s), [s], include_dirs=["."], depends=glob("tokfw/kernel/*.h"), extra_compile_args=flags)
+        Extension(
+            module_name(s),
+            [s],
+            include_dirs=["."],
+            depends=glob("tokfw/kernel/*.h"),
+            extra_compile_args=flags,
+        )
         for s in sources
     ]
     extensions = cythonize(extensions, build_dir="build/cython", compiler_directives=DIRECTIVES)

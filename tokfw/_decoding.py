@@ -29,7 +29,7 @@ class Decoding:
 
     def __init__(self, vocabulary: Vocabulary, decoder: Decoder | None) -> None:
         self.vocabulary = vocabulary
-        self.decoders = [_Spaces()] if decoder is None else list(members(decoder))
+        self.decoders: list[Decoder] = [_Spaces()] if decoder is None else list(members(decoder))
         self.tokens = {**vocabulary.model_tokens, **vocabulary.added_spellings}
         self.special_ids = {id_ for id_ in vocabulary.added if self.tokens[id_] in vocabulary.special}
         if any(decoder.byte_level for decoder in self.decoders):

@@ -7,6 +7,7 @@ from tokfw._frames import Frame
 from tokfw._windows import overflow_count, overflow_numbers
 
 _T = TypeVar("_T")
+_MOST_LISTED = 1024
 _FIELDS = ("ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask", "word_ids")
 
 
@@ -81,11 +82,9 @@ class Encoding:
 
     @_Lazy
     def overflowing(self) -> Sequence["Encoding"]:
-        """The windows that truncation cut off. Each is made when it is first read."""
-        frame = self._frame
-        return (
-            [] if any(frame.numbers) or not overflow_count(frame.cuts, frame.template) else _Overflow(frame)
-        )
+        """The windows that truncation cut off. Of very many, each is made when it is first read."""
+        windows = () if any(self._frame.numbers) else _Overflow(self._frame)
+        return list(windows) if len(windows) <= _MOST_LISTED else windows
 
     @property
     def n_sequences(self) -> int:

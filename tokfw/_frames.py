@@ -116,7 +116,7 @@ class Frame(NamedTuple):
 def _trimmed(
     processor: PostProcessor, tokens: list[str], offsets: list[tuple[int, int]]
 ) -> list[tuple[int, int]]:
-    trimmed = []
+    trimmed: list[tuple[int, int]] = []
     for token, (start, end) in zip(tokens, offsets, strict=True):
         span = processor.trim(token, start, end, not trimmed or start == 0)
         if span != (start, end) and not _is_within(span, start, end):

@@ -39,7 +39,7 @@ class Step(NamedTuple):
 
 
 def steps_of(slot: Normalizer | PreTokenizer | None) -> list[Step]:
-    components: Iterable[Normalizer | PreTokenizer] = members(slot)  # type: ignore[assignment]
+    components: Iterable[Normalizer | PreTokenizer] = members(slot)
     return [Step(component, {place: _at(component, place) for place in Place}) for component in components]
 
 

@@ -56,7 +56,8 @@ class _Checked(Scanner):
         return checked_spans(self.scanner, self.scanner.scan(text), text, keep_empty=True)
 
     def kernel(self) -> object | None:
-        return kernel_of(self.scanner)
+        kernel: object = kernel_of(self.scanner)
+        return kernel
 
 
 def as_pattern(value: str | Mapping[str, str]) -> dict[str, str]:

@@ -1,0 +1,13 @@
+from tokfw.kernel.base import Rewriter, Splitter
+
+class PrependKernel(Rewriter):
+    def __init__(self, content: str) -> None: ...
+
+class InsertAtStart(Rewriter):
+    def __init__(self, content: str) -> None: ...
+
+class ReplaceKernel(Rewriter):
+    def __init__(self, scanner: Splitter, content: str) -> None: ...
+
+class StripKernel(Rewriter):
+    def __init__(self, left: bool, right: bool) -> None: ...

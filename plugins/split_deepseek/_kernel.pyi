@@ -1,0 +1,3 @@
+from tokfw.kernel.base import Splitter
+
+class WordsKernel(Splitter): ...
