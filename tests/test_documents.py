@@ -148,6 +148,8 @@ def test_a_text_file_is_one_document_without_its_mark_and_with_plain_line_ends(r
     assert read("a.txt", b'{"text": "a"}') == ['{"text": "a"}']
     assert read("a.txt", b"") == []
     assert read("a.txt", b"a\r\n \r\n b", lines=True) == ["a", " b"]
+    with pytest.raises(tokfw.InputError, match="CR alone"):
+        read("a.txt", b"a\rb\r", lines=True)
 
 
 def test_another_encoding_must_be_named(read):
@@ -162,6 +164,7 @@ def test_another_encoding_must_be_named(read):
 @given(st.lists(st.text("ab \r", max_size=30), max_size=12), st.integers(1, 40), st.integers(1, 20))
 def test_pieces_hold_each_line_once_with_its_number(tmp_path_factory, lines, piece_size, block_size):
     path = tmp_path_factory.getbasetemp() / "pieces.txt"
+    lines = ["first", "second", *lines]  # or a lone CR could pass for the file's line end
     path.write_bytes("\n".join(lines).encode())
     found = []
     for piece in divide(examine([path], lines=True)[0], "text", piece_size):
@@ -182,7 +185,7 @@ def test_a_parquet_file_is_divided_whatever_its_row_groups(tmp_path, row_group_s
     texts = some_texts(1000)
     (tmp_path / "a.parquet").write_bytes(parquet({"text": texts}, row_group_size=row_group_size))
     pieces = divide(examine([tmp_path / "a.parquet"])[0], "text", 8000)
-    assert len(pieces) >= 5
+    assert len(pieces) >= 4
     assert [t for piece in pieces for b in blocks(piece, "text", 999) for t in b.parse().texts] == texts
 
 

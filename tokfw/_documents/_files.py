@@ -79,6 +79,8 @@ def _examine(path: Path, encoding: str | None, plain: Format) -> InputFile:
     is_json = suffix in _JSON_SUFFIXES or (suffix != ".txt" and _starts_with_a_record(start, len(head)))
     if is_json:
         _check_layout(path, start)
+    if (is_json or plain == "lines") and "\r" in start.rstrip() and "\n" not in start.rstrip():
+        raise InputError(f"{path} ends its lines with CR alone. Convert it, as with: tr '\\r' '\\n'")
     return InputFile(*known, "jsonl" if is_json else plain, compression, codecs.lookup(codec).name, mark)
 
 
@@ -103,8 +105,6 @@ def _check_layout(path: Path, start: str) -> None:
         raise InputError(f"{path} is a JSON array, not JSON Lines. Convert it, as with: jq -c '.[]'")
     if re.match(r'\{\s*\n\s*"', start):
         raise InputError(f"{path} is JSON over several lines, not JSON Lines. Convert it, as with: jq -c .")
-    if re.search(r"\}\r+\{", first) and _is_json(first.partition("\r")[0]):
-        raise InputError(f"{path} ends its lines with CR alone. Convert it, as with: tr '\\r' '\\n'")
 
 
 def _warn_of_strays(files: list[InputFile]) -> None:

@@ -11,7 +11,7 @@ from tokfw._documents._records import missing_field
 from tokfw._errors import missing_extra
 
 # A piece that starts inside a row group must decode all the rows before it, so such pieces are few.
-_MOST_PIECES_IN_A_GROUP = 8
+_MOST_PIECES_IN_A_GROUP = 4
 # A dictionary hides how large the rows are.
 _MOST_ROWS_IN_A_BLOCK = 256
 
