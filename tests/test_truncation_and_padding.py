@@ -75,13 +75,15 @@ def test_millions_of_windows_cost_nothing_until_they_are_read():
         tracemalloc.stop()
 
 
-def test_overflowing_reads_like_a_list():
-    overflowing = BERT.encode("a b c d", truncation=Truncation(3)).overflowing
+@pytest.mark.parametrize("count", [3, 1500])
+def test_overflowing_is_a_list_or_if_long_reads_like_one(count):
+    overflowing = BERT.encode("a " * (count - 2) + "b c d", truncation=Truncation(3)).overflowing
+    assert isinstance(overflowing, list) == (count == 3)
     assert overflowing == list(overflowing) == overflowing[:] == [] + overflowing  # noqa: RUF005
-    assert [window.ids[1] for window in reversed(overflowing)] == [7, 6, 5]
+    assert [window.ids[1] for window in reversed(overflowing)][:3] == [7, 6, 5]
     assert BERT.encode("a").overflowing == overflowing[0].overflowing == []
     with pytest.raises(IndexError):
-        overflowing[3]
+        overflowing[count]
 
 
 @pytest.mark.parametrize(

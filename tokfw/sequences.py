@@ -31,7 +31,7 @@ class _Sequence(Component):
                 raise LoadError(f"{member!r:.80} is not a {self.kind}")
 
     def _members(self) -> tuple[Component, ...]:
-        (name,) = fields_of(type(self))
+        (name,) = fields_of(cast(type, type(self)))
         return cast(tuple[Component, ...], getattr(self, name))
 
 

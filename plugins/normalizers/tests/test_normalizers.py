@@ -4,7 +4,6 @@ import itertools
 import json
 import pickle
 import random
-import struct
 import unicodedata
 
 import attrs
@@ -14,6 +13,7 @@ import samples
 import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
+from pipelines import charsmap
 
 from tokfw import Edit, LoadError, Place
 from tokfw_plugins import normalizers as n
@@ -28,21 +28,6 @@ HARD = [
     *["\r\n", "क\u094d", "©\u200d", "\u0958\u0301", "™\u0301", "\u1100가"],
 ]
 hard_text = st.lists(st.sampled_from(HARD), min_size=1, max_size=12).map("".join)
-
-
-def charsmap(rules):
-    """A trie that wastes a block of 256 units on each node."""
-    prefixes = sorted({key.encode()[:i] for key in rules for i in range(len(key.encode()) + 1)})
-    block = {prefix: 256 * i for i, prefix in enumerate(prefixes, 1)}
-    units, texts = [256 << 10] + [0] * (256 * len(prefixes) + 255), b""
-    ends = {key.encode(): new for key, new in rules.items()}
-    for prefix in prefixes[1:]:
-        at = block[prefix[:-1]] ^ prefix[-1]
-        units[at] = (at ^ block[prefix]) << 10 | (prefix in ends) << 8 | prefix[-1]
-        if prefix in ends:
-            units[block[prefix]] = 1 << 31 | len(texts)
-            texts += ends[prefix].encode() + b"\0"
-    return struct.pack(f"<{len(units) + 1}I", 4 * len(units), *units) + texts
 
 
 ODD_RULES = {
