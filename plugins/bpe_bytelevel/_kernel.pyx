@@ -15,6 +15,7 @@ cdef class BPEKernel(ModelKernel):
 
     cdef Merges merges
     cdef Trie whole_words
+    cdef dict vocab
     cdef list characters
     # The ids of characters, at [is not the first of its word][is the last].
     cdef uint32_t* tables[2][2]
@@ -24,6 +25,7 @@ cdef class BPEKernel(ModelKernel):
 
     def __init__(self, model):
         cdef dict vocab = dict(model.vocab) if type(model.vocab) is not dict else model.vocab
+        self.vocab = vocab
         prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
         self.has_affixes, self.fuse_unk = bool(prefix or suffix), model.fuse_unk
         self.has_unk, self.unk_id = model.unk_token is not None, vocab.get(model.unk_token, NO_ID)
@@ -35,6 +37,11 @@ cdef class BPEKernel(ModelKernel):
         elif not self.has_affixes and self.covers_all():
             self.cutter = Cutter()
         self.read_merges(vocab, model.merges, len(prefix))
+
+    def before_alphabet(self):
+        from tokfw_plugins.bpe_bytelevel._byte_kernel import byte_kernel
+
+        return None if self.has_affixes else byte_kernel(self.vocab, self.merges, self.whole_words)
 
     cdef read_characters(self, dict vocab, str prefix, str suffix):
         cdef CharacterIds ids

@@ -47,6 +47,7 @@ cdef class MergeByScoreKernel(ModelKernel):
         cdef str piece
         cdef Py_ssize_t i
         cdef uint32_t rank = 0, left, right
+        cdef set lengths = {1, *map(len, ids)}
         self.merges, self.characters, previous = Merges(), CharacterIds(), None
         for piece, score in scores:
             rank, previous = rank + (score != previous), score
@@ -54,6 +55,8 @@ cdef class MergeByScoreKernel(ModelKernel):
                 set_id(self.characters.table, ord(piece), ids[piece])
             for i in range(1, len(piece)):
                 cutter.join(piece[i - 1], piece[i])
+                if i not in lengths or len(piece) - i not in lengths:  # or a long piece takes quadratic time
+                    continue
                 left = self.symbol_id(piece[:i], ids)
                 right = NO_ID if left == NO_ID else self.symbol_id(piece[i:], ids)
                 if right != NO_ID:

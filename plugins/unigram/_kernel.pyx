@@ -95,7 +95,7 @@ cdef class UnigramKernel(ModelKernel):
         cdef double total = steps[start].total + score
         if self.float32:
             total = <float>total
-        if steps[end].id != UNREACHED and total <= steps[end].total:
+        if steps[end].id != UNREACHED and not total > steps[end].total:
             return False
         steps[end] = Step(total, id_, start)
         return True

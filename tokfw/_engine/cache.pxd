@@ -4,12 +4,12 @@ Most words and their ids fit in one slot of 32 bytes. Longer ones keep their tex
 The table grows to a bound, and is then emptied whenever it is full.
 """
 
-from libc.stdint cimport uint32_t, uint64_t, uintptr_t
-from libc.stdlib cimport calloc, free
+from libc.stdint cimport uint32_t, uint64_t
+from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
 from tokfw.kernel.buffers cimport Ints, byte, reserve
-from tokfw.kernel.vectors cimport load
+from tokfw.kernel.vectors cimport load, new_table
 
 cdef enum:
     SHORT_WORD = 15
@@ -33,7 +33,6 @@ cdef struct Slot:
     uint32_t count
 
 cdef struct Cache:
-    void* memory
     Slot* slots
     size_t bits, used
     Ints extra
@@ -68,11 +67,12 @@ cdef inline bint holds(const Slot* slot, Key key) noexcept nogil:
 
 cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
     """The slot that holds this key, or else a free one, or else NULL."""
-    cdef Slot* slot = home_of(cache, hash_of(key))
-    for _ in range(PROBES):
+    cdef size_t i, home = home_of(cache, hash_of(key)) - cache.slots
+    cdef Slot* slot
+    for i in range(<size_t>PROBES):
+        slot = cache.slots + (home ^ i)  # the other half of its cache line first
         if holds(slot, key) or not slot.key.high:
             return slot
-        slot += 1
     return NULL
 
 
@@ -121,7 +121,7 @@ cdef inline int remember(
 
 
 cdef inline void empty(Cache* cache) noexcept nogil:
-    memset(cache.slots, 0, ((<size_t>1 << cache.bits) + PROBES) * sizeof(Slot))
+    memset(cache.slots, 0, sizeof(Slot) << cache.bits)
     cache.used = cache.extra.size = 0
 
 
@@ -133,14 +133,13 @@ cdef inline int make_room(Cache* cache) except -1 nogil:
     if bits > LAST_BITS:
         empty(cache)
         return 0
-    cdef void* memory = calloc((<size_t>1 << bits) + PROBES + 1, sizeof(Slot))
-    if not memory:
+    slot = <Slot*>new_table(sizeof(Slot) << bits)
+    if not slot:
         raise MemoryError
-    cache.memory, cache.bits = memory, bits
-    cache.slots = <Slot*>((<uintptr_t>memory // sizeof(Slot) + 1) * sizeof(Slot))  # none across a cache line
-    for i in range((<size_t>1 << old.bits) + PROBES if old.bits else 0):
+    cache.slots, cache.bits = slot, bits
+    for i in range(<size_t>1 << old.bits if old.bits else 0):
         slot = slot_for(cache, old.slots[i].key) if old.slots[i].key.high else NULL
         if slot:
             slot[0] = old.slots[i]
-    free(old.memory)
+    free(old.slots)
     return 0

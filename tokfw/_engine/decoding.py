@@ -8,6 +8,7 @@ from tokfw._components import Decoder, offers
 from tokfw._decoding import Decoding
 from tokfw._engine.table import Table
 from tokfw._inputs import as_list
+from tokfw._kernels import decoding_of
 from tokfw._vocabulary import Vocabulary
 
 
@@ -16,9 +17,13 @@ class CompiledDecoding(Decoding):
 
     def __init__(self, vocabulary: Vocabulary, decoder: Decoder | None) -> None:
         super().__init__(vocabulary, decoder)
+        self._decoder = decoder
         end = next((i + 1 for i, member in enumerate(self.decoders) if member.joins), len(self.decoders))
         self._head, self._tail = self.decoders[:end], self.decoders[end:]
         self._first = functools.lru_cache(maxsize=4096)(lambda id_: self._spelling(self.tokens[id_], True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return decoding_of, (self.vocabulary, self._decoder)
 
     def _spelling(self, token: str, first: bool) -> bytes | None:
         spelling: str | bytes | None = token
@@ -30,7 +35,7 @@ class CompiledDecoding(Decoding):
         if isinstance(spelling, str):
             # In a table, an empty piece would not keep the bytes on its two sides apart.
             return spelling.encode("utf-8", "surrogatepass") if spelling or first else None
-        return spelling if isinstance(spelling, bytes) else None
+        return bytes(spelling) if isinstance(spelling, bytes) else None
 
     def _spellings(self) -> Iterator[tuple[int, bytes]]:
         for id_, token in self.tokens.items():

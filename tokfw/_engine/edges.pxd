@@ -12,8 +12,6 @@ from tokfw.kernel.buffers cimport Span
 cdef enum:
     # The edge of what was inserted in front of a text: it stands where that text was cut out.
     BASE = 0x7FFFFFFF
-    # So that edges stay below BASE.
-    LONGEST_TEXT = (1 << 30) - 1
 
 
 cdef inline uint32_t before_cut(uint32_t edge, size_t start) noexcept nogil:

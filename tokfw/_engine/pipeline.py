@@ -41,7 +41,9 @@ class Plan(NamedTuple):
 def _checked_kernel(component: object, kind: type) -> object:
     kernel = kernel_of(component)
     if kernel is not None and not isinstance(kernel, kind):
-        raise PluginError(f"{type(component).__name__}.kernel() must give a {kind.__name__}, not {kernel!r:.60}")
+        raise PluginError(
+            f"{type(component).__name__}.kernel() must give a {kind.__name__}, not {kernel!r:.60}"
+        )
     return kernel
 
 
@@ -66,7 +68,9 @@ def _plans_of(stage: _added.Matcher | Step) -> Iterator[Plan]:
         return
     inside = stage.at[Place.INSIDE]
     usual, differs = _parts_of(inside), [stage.at[place] != inside for place in Place]
-    parts = [_parts_of(stage.at[place]) if other else usual for place, other in zip(Place, differs, strict=True)]
+    parts = [
+        _parts_of(stage.at[place]) if other else usual for place, other in zip(Place, differs, strict=True)
+    ]
     rewriters, splitters, compiled = zip(*parts, strict=True)
     cuts = isinstance(stage.component, PreTokenizer)
     yield Plan(None, rewriters, splitters, differs, cuts, stage.keeps_start, all(compiled))
@@ -86,8 +90,11 @@ class CompiledPipeline(Pipeline):
         self.ids = self._runner.ids  # type: ignore[method-assign]  # a call through Python would cost a word
 
     def _runner_for(self, kernel: ModelKernel) -> Runner:
+        plans = self._plans
+        if self.pre_tokenizers and self.pre_tokenizers[-1].byte_level and (direct := kernel.before_alphabet()):
+            plans, kernel = plans[:-1], direct
         cutting = [Plan(splitters=[kernel.cutter] * len(Place), cuts=True)] if kernel.cutter else []
-        stages = Stages(self._plans + cutting, len(self._plans), kernel, self.tokenize, self.model.cacheable)
+        stages = Stages(plans + cutting, len(plans), kernel, self.tokenize, self.model.cacheable)
         return Runner(stages, self.vocabulary.id_limit, self._compiled)
 
     def trace(

@@ -53,9 +53,9 @@ cdef class Worker:
     def __dealloc__(self):
         self.shrink(0)
         free(self.work.levels)
-        free(self.ids_cache.memory)
+        free(self.ids_cache.slots)
         free(self.ids_cache.extra.data)
-        free(self.trace_cache.memory)
+        free(self.trace_cache.slots)
         free(self.trace_cache.extra.data)
 
     cdef void shrink(self, size_t most) noexcept:
@@ -139,7 +139,7 @@ cdef class Runner:
 
         worker.work.texts, worker.work.veto = <PyObject*>texts, NULL if veto is None else <PyObject*>veto_at_edges
         self.read(worker, text, place)
-        if worker.work.text.size > <size_t>len(text):
+        if worker.work.text.size > characters_of(text).length:
             worker.number_characters()
         trace = self.as_trace(worker, texts)
         self.give_back(worker)
@@ -231,7 +231,7 @@ cdef class Runner:
             put_int(&worker.numbers, ids.size)
         return 0
 
-    cdef inline PyObject* int_of(self, uint32_t id_) except NULL:
+    cdef PyObject* int_of(self, uint32_t id_) except NULL:
         if id_ >= self.id_limit:
             raise PluginError(f"the model's kernel returned the id {id_}, which is not in its vocabulary")
         if not self.ints[id_]:
@@ -242,10 +242,13 @@ cdef class Runner:
 
     cdef list as_list(self, const uint32_t* ids, size_t count):
         cdef list numbers = PyList_New(count)
+        cdef PyObject** ints = self.ints
         cdef PyObject* number
-        cdef size_t i
+        cdef size_t i, limit = self.id_limit
         for i in range(count):
-            number = self.int_of(ids[i])
+            number = ints[min(ids[i], limit)]
+            if not number:
+                number = self.int_of(ids[i])
             Py_INCREF(<object>number)
             PyList_SET_ITEM(numbers, i, <object>number)
         return numbers

@@ -9,15 +9,13 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from tokfw._engine.cache cimport INLINE, TAGS, Key, Slot, hash_of, holds, home_of, key_of, recall, remember
-from tokfw._engine.edges cimport LONGEST_TEXT, before_cut, before_edits
+from tokfw._engine.edges cimport before_cut, before_edits
 from tokfw._engine.matcher cimport Match, Matcher
-from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, put_token
+from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, check_size, put_token
 from tokfw.kernel.buffers cimport (
     Cursor, Ints, Span, as_str, character_start, put_bytes, put_int, reserve, seek,
 )
 from tokfw.kernel.vectors cimport prefetch
-
-from tokfw._errors import InputError
 
 cdef enum:
     # So many words have their slots fetched from memory before the first is looked at.
@@ -202,7 +200,7 @@ cdef class Stages:
         return 0
 
     cdef int ask_python(self, Work* work, const byte* word, size_t size) except -1:
-        cdef Cursor cursor = Cursor(word, 0, 0)
+        cdef Cursor starts = Cursor(word, 0, 0), ends = Cursor(word, 0, 0)
         cdef Ints* values = &work.tokens.values
         cdef size_t at, edge
         for id_, start, end, text in self.tokenize_in_python(as_str(word, size)):
@@ -211,10 +209,10 @@ cdef class Stages:
                 continue
             if text is not None:
                 set_text(work, values.size - 1, text)
-            at = seek(&cursor, start)
+            at = seek(&starts, start)
             edge = 2 * at if at < size else 2 * size - 1
             put_int(values, edge)
-            put_int(values, 2 * seek(&cursor, end) - 1 if start < end else edge)
+            put_int(values, 2 * seek(&ends, end) - 1 if start < end else edge)
         return 0
 
 
@@ -222,13 +220,6 @@ cdef PyObject* borrow(kernel, kind) except? NULL:
     if kernel is not None and not isinstance(kernel, kind):
         raise TypeError(f"the kernel {kernel!r:.60} is not a {kind.__name__}")
     return NULL if kernel is None else <PyObject*>kernel
-
-
-cdef inline int check_size(size_t size) except -1 nogil:
-    if size > LONGEST_TEXT:
-        with gil:
-            raise InputError(f"a text has {size:,} bytes, and the limit is {LONGEST_TEXT:,}. Pass it in parts.")
-    return 0
 
 
 cdef inline int rewrite(Rewriter rewriter, const byte* text, size_t size, Edits* edits) except -1 nogil:

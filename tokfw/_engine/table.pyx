@@ -59,6 +59,8 @@ cdef class Table:
     def text(self, list ids not None, Py_ssize_t start, bytes head not None, bint skip_special, bint keep_special):
         """`head` and then the text of `ids[start:]`. None if any is absent, or if they are not UTF-8."""
         cdef Bytes out = Bytes(NULL, 0, 0)
+        if start > len(ids):  # another thread has shortened the list
+            return None
         try:
             put_bytes(&out, head, len(head))
             if self.write(PySequence_Fast_ITEMS(ids) + start, len(ids) - start, &out, skip_special, keep_special):

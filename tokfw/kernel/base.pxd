@@ -16,6 +16,15 @@ cdef enum:
     DECLINED = 1
     # In an id: the token shows the text that it covers, and not the vocabulary's spelling.
     VERBATIM = 1 << 29
+    # In bytes, before and after any rewriting. Positions and edges then fit in 31 bits.
+    LONGEST_TEXT = (1 << 30) - 1
+
+
+cdef int refuse_size(size_t size) except -1 nogil
+
+
+cdef inline int check_size(size_t size) except -1 nogil:
+    return refuse_size(size) if size > LONGEST_TEXT else 0
 
 
 cdef struct Edits:
@@ -33,6 +42,7 @@ cdef struct Edits:
 cdef inline int put_edit(Edits* edits, size_t start, size_t end, const byte* new, size_t size) except -1 nogil:
     """As `yield Edit(start, end, new)`."""
     cdef size_t kept = start - edits.done, at = edits.text.size + kept
+    check_size(at + size)
     reserve(&edits.text, kept + size)
     cdef byte* out = edits.text.data + at
     copy_padded(out - kept, edits.source + edits.done, kept)

@@ -12,3 +12,4 @@ class PreTokenizerKernel:
 
 class ModelKernel:
     cutter: Splitter | None
+    def before_alphabet(self) -> ModelKernel | None: ...

@@ -1,6 +1,15 @@
 """The base classes of kernels. base.pxd describes them."""
 
+from tokfw._errors import InputError
+
 VERSION = INTERFACE
+
+
+cdef int refuse_size(size_t size) except -1 nogil:
+    with gil:
+        raise InputError(
+            f"a text has, or is rewritten to, {size:,} bytes, and the limit is {LONGEST_TEXT:,}. Pass it in parts."
+        )
 
 
 cdef class Rewriter:
@@ -31,6 +40,10 @@ cdef class PreTokenizerKernel:
 
 cdef class ModelKernel:
     """The kernel of a model."""
+
+    def before_alphabet(self):
+        """A kernel for byte-level words that are not yet spelt in the alphabet, or None. It may not decline."""
+        return None
 
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
         return DECLINED

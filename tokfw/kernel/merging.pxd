@@ -28,6 +28,7 @@ cdef class Merges:
     cdef int add(self, uint32_t left, uint32_t right, uint32_t result) except -1
     cdef int finish(self) except -1
     cdef bint insert(self, uint32_t number) noexcept
+    cdef uint32_t number(self, uint32_t left, uint32_t right) noexcept nogil
     cdef Symbol* merge(self, Tokens* tokens, size_t count) except NULL nogil
     cdef void merge_few(self, Symbol* symbols, uint32_t count) noexcept nogil
     cdef void merge_many(self, Symbol* symbols, uint32_t count, uint64_t* heap) noexcept nogil
@@ -49,3 +50,4 @@ cdef inline void set_id(uint32_t* table, uint32_t code, uint32_t id_) noexcept n
 cdef class Cutter(Splitter):
     cdef byte[1 << 16] cuts
     cdef void join(self, Py_UCS4 left, Py_UCS4 right) noexcept
+    cdef void join_bytes(self, byte left, byte right) noexcept

@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free
 
 from tokfw.kernel.base cimport INTERFACE, scratch
 from tokfw.kernel.buffers cimport Span, Spans, is_continuation, put_int, reserve, write_character
-from tokfw.kernel.vectors cimport lowest
+from tokfw.kernel.vectors cimport lowest, new_table, prefetch
 
 cdef enum:
     # Up to so many symbols, searching them all for the best pair is faster than a heap.
@@ -32,6 +32,7 @@ cdef inline uint32_t number_of(const Pairs* pairs, uint32_t left, uint32_t right
 
 cdef inline uint32_t rank_of(Merges merges, uint32_t left, uint32_t right) noexcept nogil:
     cdef uint32_t number = number_of(&merges.pairs, left, right)
+    prefetch(merges.results.data + min(number, merges.results.size))
     return merges.ranks.data[number] if merges.ranks.size and number != NO_MERGE else number
 
 
@@ -72,7 +73,7 @@ cdef class Merges:
             self.pairs.size = 16 + self.results.size * (9 + attempt) // 4
             self.pairs.first_factor = 0x9E3779B97F4A7C15ULL * (2 * attempt + 1)
             self.pairs.second_factor = 0xD6E8FEB86659FD93ULL * (2 * attempt + 1)
-            self.pairs.slots = <uint64_t*>calloc(self.pairs.size, sizeof(uint64_t))
+            self.pairs.slots = <uint64_t*>new_table(self.pairs.size * sizeof(uint64_t))
             if not self.pairs.slots:
                 raise MemoryError
             for i in range(self.pairs.size):
@@ -83,9 +84,6 @@ cdef class Merges:
             else:
                 break
             attempt += 1
-        free(self.lefts.data)
-        free(self.rights.data)
-        self.lefts = self.rights = Ints(NULL, 0, 0)
         return 0
 
     cdef bint insert(self, uint32_t number) noexcept:
@@ -101,6 +99,9 @@ cdef class Merges:
             other = slot_of(&self.pairs, entry, self.pairs.first_factor)
             slot = other if other != slot else slot_of(&self.pairs, entry, self.pairs.second_factor)
         return False
+
+    cdef uint32_t number(self, uint32_t left, uint32_t right) noexcept nogil:
+        return number_of(&self.pairs, left, right)
 
     cdef Symbol* merge(self, Tokens* tokens, size_t count) except NULL nogil:
         """Merges the symbols in the scratch memory. One more, which holds only a `start`, follows them."""
@@ -202,7 +203,10 @@ cdef class Cutter(Splitter):
         cdef byte[4] a, b
         cdef size_t size = write_character(a, left)
         write_character(b, right)
-        self.cuts[b[0] << 8 | a[size - 1]] = False
+        self.join_bytes(a[size - 1], b[0])
+
+    cdef void join_bytes(self, byte left, byte right) noexcept:
+        self.cuts[right << 8 | left] = False
 
     cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
         reserve(spans, size)

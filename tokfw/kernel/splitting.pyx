@@ -14,6 +14,8 @@ cdef class Literal(Splitter):
     interface = INTERFACE
 
     def __init__(self, str literal not None):
+        if not literal:
+            raise ValueError("the literal must not be empty")
         self._literal = literal.encode()
         self.literal, self.length = self._literal, len(self._literal)
         add_byte(&self.first, self.literal[0])
@@ -37,8 +39,10 @@ cdef class Runs(Splitter):
         cdef bytearray table = bytearray(0x110000)
         cdef byte[4] spelling
         cdef uint32_t code, first, last
+        if most == 0:
+            raise ValueError("most must be 1 or more")
         for first, last in ranges:
-            for code in range(first, last + 1):
+            for code in range(first, min(last, 0x10FFFFU) + 1):
                 table[code] = True
                 write_character(spelling, code)
                 add_byte(&self.firsts, spelling[0])

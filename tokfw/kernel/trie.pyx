@@ -4,6 +4,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from tokfw.kernel.buffers cimport Bytes, Ints, grow, put_bytes, put_int, reserve
+from tokfw.kernel.vectors cimport new_table
 
 cdef enum:
     # Searching further back for a free place would fill a few more holes, in quadratic time.
@@ -61,6 +62,19 @@ cdef class Trie:
         finally:
             free(order.data)
             free(pending.data)
+        return self.settle()
+
+    cdef int settle(self) except -1:
+        """Moves the nodes to a table of the size that they need."""
+        cdef size_t i, size = ROOT + 256
+        for i in range(self.capacity):
+            size = max(size, <size_t>self.nodes[i].base + 256)
+        cdef void* table = new_table(size * sizeof(Node))
+        if not table:
+            raise MemoryError
+        memcpy(table, self.nodes, size * sizeof(Node))
+        free(self.nodes)
+        self.nodes, self.capacity = <Node*>table, size
         return 0
 
     cdef uint32_t place_children(self, uint32_t parent, const byte* labels, size_t count) except 0:

@@ -45,6 +45,22 @@ static inline uint64_t tokfw_load(const uint8_t *data) {
     return value;
 }
 
+/* Zeroed memory for a table that is read at random. `free` frees it. */
+#if defined(__linux__)
+#include <sys/mman.h>
+static inline void *tokfw_new_table(size_t size) {
+    const size_t huge_page = (size_t)1 << 21; /* with small pages, most reads would also miss the TLB */
+    const size_t unit = size >= huge_page / 4 ? huge_page : 64;
+    void *table;
+    size = (size + unit - 1) / unit * unit;
+    if (posix_memalign(&table, unit, size)) return NULL;
+    if (unit == huge_page) madvise(table, size, MADV_HUGEPAGE);
+    return memset(table, 0, size);
+}
+#else
+#define tokfw_new_table(size) calloc(size, 1)
+#endif
+
 /* The portable functions */
 
 /* Byte b is a member if bit (b >> 4 & 7) of rows[b >> 7][b & 15] is set, which suits a byte shuffle. */

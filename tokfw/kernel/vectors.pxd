@@ -7,6 +7,8 @@ cdef extern from "tokfw/kernel/vectors.h" nogil:
     int lowest_bit "tokfw_lowest_bit"(uint64_t bits)
     int highest_bit "tokfw_highest_bit"(uint64_t bits)
     uint64_t load "tokfw_load"(const uint8_t* data)
+    # Zeroed memory that is quick to read at random, or NULL.
+    void* new_table "tokfw_new_table"(size_t size)
 
     # What one thread wrote before `write_shared`, another sees after `read_shared`.
     uint32_t read_shared "tokfw_read_shared"(uint32_t* address)
