@@ -1,7 +1,7 @@
 """Between components and plain data. A component's fields are its JSON."""
 
 import enum
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 from typing import Any
 
@@ -140,7 +140,7 @@ def write(value: Any, where: str) -> Any:
             return value if type(value) is dict else dict(value)
         if set(map(type, value)) <= {str, int}:
             return {str(key): write(item, f"{where}[{key!r}]") for key, item in value.items()}
-    elif isinstance(value, list | tuple | Set):
+    elif isinstance(value, Sequence | Set) and not isinstance(value, str | bytes | bytearray):
         items = sorted(value) if isinstance(value, Set) else list(value)
         if _is_flat(items) or (
             set(map(type, items)) <= {list, tuple} and _is_flat(chain.from_iterable(items))

@@ -1,6 +1,7 @@
 """A model's vocabulary and the added tokens, as one."""
 
-from collections.abc import Callable, Iterable, Mapping
+import functools
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import attrs
 
@@ -13,17 +14,17 @@ from tokfw._fields import fit
 MAX_ID = (1 << 24) - 1
 
 
-def check_id(id_: int, token: str) -> None:
-    if not 0 <= id_ <= MAX_ID:
-        raise LoadError(f"the token {token!r:.60} has the id {id_}; ids go from 0 to {MAX_ID}")
-
-
 class Vocabulary:
     """Every token and id of a tokenizer. `normalize` spells the added tokens that are `normalized`."""
 
     def __init__(self, model: Model, added: Iterable[AddedToken], normalize: Callable[[str], str]) -> None:
-        self.model_ids, self.model_tokens = model.get_vocab(), _tokens_of(model)
-        self.added = self._numbered(added)
+        self._model, self.model_ids = model, model.get_vocab()
+        if not fit([self.model_ids], dict[str, int]):
+            raise PluginError(f"{type(model).__name__}.get_vocab() must return a dict of str to int")
+        taken: Collection[int] = set(self.model_ids.values())
+        if len(taken) < len(self.model_ids) or type(model).get_tokens is not Model.get_tokens:
+            taken = self.model_tokens
+        self.added = self._numbered(added, taken)
         self.added_ids = {token.content: id_ for id_, token in self.added.items()}
         self.added_spellings = {
             id_: normalize(token.content) if token.normalized else token.content
@@ -37,24 +38,30 @@ class Vocabulary:
                 )
         self.special = {token.content for token in self.added.values() if token.special}
         self.raw, self.normalized = self._matcher(normalized=False), self._matcher(normalized=True)
-        self.size = len(self.model_tokens) + sum(id_ not in self.model_tokens for id_ in self.added)
+        self.size = len(taken) + sum(id_ not in taken for id_ in self.added)
         # One more than the largest id. It exceeds the size where ids have gaps.
-        self.id_limit = 1 + max(max(self.model_tokens, default=-1), max(self.added, default=-1))
-        for id_ in (min(self.model_tokens, default=0), max(self.id_limit - 1, 0)):
-            check_id(id_, self.token(id_) or "")
+        self.id_limit = 1 + max(max(taken, default=-1), max(self.added, default=-1))
+        for id_ in (min(taken, default=0), max(self.id_limit - 1, 0)):
+            if not 0 <= id_ <= MAX_ID:
+                raise LoadError(f"the token {self.token(id_)!r:.60} has the id {id_}; ids go from 0 to {MAX_ID}")
 
-    def _numbered(self, tokens: Iterable[AddedToken]) -> dict[int, AddedToken]:
+    @functools.cached_property
+    def model_tokens(self) -> Mapping[int, str]:
+        """Ids alone do not need it, so it is made when it is first read."""
+        return self._model.get_tokens()
+
+    def _numbered(self, tokens: Iterable[AddedToken], taken: Collection[int]) -> dict[int, AddedToken]:
         added: dict[int, AddedToken] = {}
         ids: dict[str, int] = {}
         renumbered = []
-        free = len(self.model_tokens)
+        free = len(taken)
         for token in tokens:
             if not token.content:
                 warn("an added token is empty, and is left out")
                 continue
             id_ = ids.get(token.content, self.model_ids.get(token.content))
             if id_ is None:
-                while free in self.model_tokens or free in added:
+                while free in taken or free in added:
                     free += 1
                 id_ = free
             if token.id not in (None, id_):
@@ -77,10 +84,3 @@ class Vocabulary:
 
     def token(self, id_: int) -> str | None:
         return self.added_spellings[id_] if id_ in self.added else self.model_tokens.get(id_)
-
-
-def _tokens_of(model: Model) -> Mapping[int, str]:
-    vocab = model.get_vocab()
-    if not fit([vocab], dict[str, int]):
-        raise PluginError(f"{type(model).__name__}.get_vocab() must return a dict of str to int")
-    return model.get_tokens()

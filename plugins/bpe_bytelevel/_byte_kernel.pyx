@@ -6,11 +6,12 @@ starts as that token, wherever the bytes on its two sides prove that no other me
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
 from tokfw.kernel.base cimport INTERFACE, ModelKernel, Tokens, put_token, scratch
 from tokfw.kernel.buffers cimport byte, character_size, is_continuation, read_character, write_character
+from tokfw.kernel.lexicon cimport Lexicon, look_up
 from tokfw.kernel.merging cimport NO_ID, NO_MERGE, CharacterIds, Cutter, Merges, Symbol, id_of, set_id
-from tokfw.kernel.trie cimport NO_VALUE, ROOT, Trie, descend
 
 from tokfw.text import BYTE_ALPHABET
 
@@ -39,7 +40,7 @@ cdef inline uint64_t bit_of(byte neighbour, int side) noexcept nogil:
     return 1ULL << (neighbour & 63 if side == LEFT or neighbour >= 0xC0 else 0)
 
 
-def byte_kernel(dict vocab, Merges merges, Trie whole_words):
+def byte_kernel(dict vocab, Merges merges, Lexicon whole_words):
     """None if the vocabulary lacks a byte that UTF-8 has."""
     needed = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]
     return ByteKernel(vocab, merges, whole_words) if all(c in vocab for c in needed) else None
@@ -49,13 +50,13 @@ cdef class ByteKernel(ModelKernel):
     interface = INTERFACE
 
     cdef Merges merges
-    cdef Trie whole_words
+    cdef Lexicon whole_words
     cdef uint32_t[256] byte_ids
     cdef byte spellings[256][2]
     cdef CharacterIds numbers  # of the items of `characters`
     cdef Character* characters
 
-    def __init__(self, dict vocab, Merges merges not None, Trie whole_words):
+    def __init__(self, dict vocab, Merges merges not None, Lexicon whole_words):
         self.merges, self.whole_words, self.numbers = merges, whole_words, CharacterIds()
         for value, character in enumerate(BYTE_ALPHABET):
             self.byte_ids[value] = vocab.get(character, NO_ID)
@@ -74,23 +75,23 @@ cdef class ByteKernel(ModelKernel):
         free(self.characters)
 
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
-        cdef int32_t whole = NO_VALUE if self.whole_words is None else self.whole_word(word, size)
-        if whole != NO_VALUE:
+        cdef void* room = scratch(tokens, (size + 1) * sizeof(Symbol))
+        cdef int32_t whole = -1 if self.whole_words is None else self.whole_word(word, size, <byte*>room)
+        if whole >= 0:
             return put_token(tokens, whole, 0, size)
-        cdef size_t i = 0, count = self.symbols(word, size, <Symbol*>scratch(tokens, (size + 1) * sizeof(Symbol)))
+        cdef size_t i = 0, count = self.symbols(word, size, <Symbol*>room)
         cdef Symbol* symbols = self.merges.merge(tokens, count)
         while i < count:
             put_token(tokens, symbols[i].id, symbols[i].start, symbols[symbols[i].after].start)
             i = symbols[i].after
         return 0
 
-    cdef inline int32_t whole_word(self, const byte* word, size_t size) noexcept nogil:
-        cdef uint32_t node = ROOT
-        cdef size_t i = 0
-        while node and i < size:
-            node = descend(self.whole_words.nodes, node, self.spellings[word[i]], 1 + (self.spellings[word[i]][0] >> 7))
-            i += 1
-        return self.whole_words.nodes[node].value
+    cdef inline int32_t whole_word(self, const byte* word, size_t size, byte* spelt) noexcept nogil:
+        cdef size_t i, length = 0
+        for i in range(size):
+            memcpy(spelt + length, self.spellings[word[i]], 2)
+            length += 1 + (self.spellings[word[i]][0] >> 7)
+        return look_up(&self.whole_words.words, spelt, length)
 
     cdef inline size_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
         cdef size_t start, end = 0, count = 0

@@ -1,11 +1,13 @@
 """The compiled copy of `BPE`."""
 
 from libc.stdint cimport int32_t, uint32_t
+from libc.stdlib cimport free
+from libc.string cimport memcmp, memmove
 
 from tokfw.kernel.base cimport DECLINED, INTERFACE, ModelKernel, Tokens, put_token, scratch
-from tokfw.kernel.buffers cimport byte, read_character
+from tokfw.kernel.buffers cimport Bytes, byte, character_size, put_bytes, read_character
+from tokfw.kernel.lexicon cimport Lexicon, Words, look_up
 from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, Symbol, id_of, set_id
-from tokfw.kernel.trie cimport NO_VALUE, ROOT, Trie, descend
 
 
 cdef class BPEKernel(ModelKernel):
@@ -14,7 +16,7 @@ cdef class BPEKernel(ModelKernel):
     interface = INTERFACE
 
     cdef Merges merges
-    cdef Trie whole_words
+    cdef Lexicon whole_words
     cdef dict vocab
     cdef list characters
     # The ids of characters, at [is not the first of its word][is the last].
@@ -24,7 +26,7 @@ cdef class BPEKernel(ModelKernel):
     cdef bint has_unk, fuse_unk, has_affixes
 
     def __init__(self, model):
-        cdef dict vocab = dict(model.vocab) if type(model.vocab) is not dict else model.vocab
+        cdef dict vocab = model.vocab
         self.vocab = vocab
         prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
         self.has_affixes, self.fuse_unk = bool(prefix or suffix), model.fuse_unk
@@ -32,11 +34,12 @@ cdef class BPEKernel(ModelKernel):
         for value in range(256):
             self.byte_ids[value] = vocab.get(f"<0x{value:02X}>", NO_ID) if model.byte_fallback else NO_ID
         self.read_characters(vocab, prefix, suffix)
+        cdef Lexicon lexicon = Lexicon(vocab)
         if model.ignore_merges:
-            self.whole_words = Trie(vocab.keys(), vocab.values())
+            self.whole_words = lexicon
         elif not self.has_affixes and self.covers_all():
             self.cutter = Cutter()
-        self.read_merges(vocab, model.merges, len(prefix))
+        self.read_merges(lexicon, model.merges, len(prefix))
 
     def before_alphabet(self):
         from tokfw_plugins.bpe_bytelevel._byte_kernel import byte_kernel
@@ -70,24 +73,44 @@ cdef class BPEKernel(ModelKernel):
                 return False
         return True
 
-    cdef read_merges(self, dict vocab, merges, Py_ssize_t skip):
-        cdef str left, right
+    cdef read_merges(self, Lexicon lexicon, merges, size_t skip):
+        cdef Bytes text = Bytes(NULL, 0, 0)
+        cdef bytes separator = merges.separator.encode("utf-8", "surrogatepass")
+        cdef size_t left = 0, middle, right, end, width = len(separator)
         self.merges = Merges()
-        for left, right in merges:
-            self.merges.add(vocab[left], vocab[right], vocab[left + (right[skip:] if skip else right)])
-            if self.cutter is None or not (left and right):
-                continue
-            if is_byte_token(left) or is_byte_token(right):  # its spelling is not the text that it covers
-                self.cutter = None
-            else:
-                (<Cutter>self.cutter).join(left[len(left) - 1], right[0])
+        try:
+            spelt = (merges.text + merges.separator).encode("utf-8", "surrogatepass")
+            put_bytes(&text, spelt, len(spelt))
+            for _ in range(spelt.count(separator) // 2):
+                middle = find(text.data, left, separator, width)
+                right = middle + width
+                end = find(text.data, right, separator, width)
+                self.add_merge(&lexicon.words, text.data + left, middle - left, text.data + right, end - right, skip)
+                left = end + width
+        finally:
+            free(text.data)
         self.merges.finish()
 
+    cdef int add_merge(
+        self, const Words* words, byte* left, size_t left_size, byte* right, size_t right_size, size_t skip
+    ) except -1:
+        """It overwrites what follows `left`, up to the end of `right`."""
+        cdef int32_t left_id = look_up(words, left, left_size), right_id = look_up(words, right, right_size)
+        if is_byte_token(left, left_size) or is_byte_token(right, right_size):
+            self.cutter = None  # its spelling is not the text that it covers
+        elif self.cutter is not None and left_size and right_size:
+            (<Cutter>self.cutter).join_bytes(left[left_size - 1], right[0])
+        while skip and right_size:
+            right, right_size, skip = right + character_size(right[0]), right_size - character_size(right[0]), skip - 1
+        memmove(left + left_size, right, right_size)
+        cdef int32_t result = look_up(words, left, left_size + right_size)
+        if min(left_id, right_id, result) < 0:
+            raise KeyError
+        return self.merges.add(left_id, right_id, result)
+
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
-        cdef int32_t whole = NO_VALUE
-        if self.whole_words is not None:
-            whole = self.whole_words.nodes[descend(self.whole_words.nodes, ROOT, word, size)].value
-        if whole != NO_VALUE:
+        cdef int32_t whole = -1 if self.whole_words is None else look_up(&self.whole_words.words, word, size)
+        if whole >= 0:
             return put_token(tokens, whole, 0, size)
         cdef Py_ssize_t count = self.symbols(word, size, <Symbol*>scratch(tokens, (size + 1) * sizeof(Symbol)))
         if count < 0:
@@ -139,5 +162,12 @@ cdef inline Symbol* put_symbol(Symbol* out, uint32_t id_, size_t size) noexcept 
     return out + 1
 
 
-cdef inline bint is_byte_token(str token):
-    return len(token) == 6 and token.startswith("<0x") and token.endswith(">")
+cdef inline bint is_byte_token(const byte* token, size_t size) noexcept:
+    return size == 6 and memcmp(token, b"<0x", 3) == 0 and token[5] == c'>'
+
+
+cdef inline size_t find(const byte* text, size_t at, const byte* separator, size_t width) noexcept:
+    """The position of the next separator. There must be one."""
+    while text[at] != separator[0] or (width > 1 and memcmp(text + at, separator, width)):
+        at += 1
+    return at

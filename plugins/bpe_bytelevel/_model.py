@@ -1,37 +1,16 @@
 """The BPE model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from heapq import heapify, heappop, heappush
 from itertools import accumulate, repeat
-from typing import Any, Self
+from typing import Self
 
 import attrs
 
 from tokfw import InputError, LoadError, Model, Token
 from tokfw.kernel import kernel_of
-
-Pair = tuple[str, str]
-
-
-def _to_pairs(merges: Any) -> tuple[Pair, ...]:
-    """Takes pairs, or strings such as "a b"."""
-    if isinstance(merges, str | dict) or not isinstance(merges, Iterable):
-        raise LoadError(f"merges must be a list, not {merges!r:.60}")
-    merges = merges if isinstance(merges, list | tuple) else list(merges)
-    kinds = set(map(type, merges))
-    if kinds <= {str} or kinds <= {list, tuple}:
-        pairs = tuple(map(tuple, map(str.split, merges, repeat(" ")) if str in kinds else merges))
-        if set(map(len, pairs)) <= {2}:
-            return pairs
-    return tuple(map(_to_pair, merges, range(len(merges))))
-
-
-def _to_pair(merge: Any, rank: int) -> Pair:
-    pair = merge.split(" ") if isinstance(merge, str) else merge
-    if not isinstance(pair, list | tuple) or len(pair) != 2:
-        raise LoadError(f"merges[{rank}] must be two tokens, not {merge!r:.60}")
-    return pair[0], pair[1]
+from tokfw_plugins.bpe_bytelevel._merge_list import MergeList, as_merge_list
 
 
 @attrs.frozen
@@ -42,8 +21,8 @@ class BPE(Model):
     With `ignore_merges`, a word that is a token is that token. `dropout` skips each merge at random.
     """
 
-    vocab: dict[str, int] = attrs.field(factory=dict, repr=False)
-    merges: Sequence[Pair] = attrs.field(default=(), converter=_to_pairs, repr=False)
+    vocab: dict[str, int] = attrs.field(factory=dict, converter=dict, repr=False)
+    merges: MergeList = attrs.field(default=(), converter=as_merge_list, repr=False)
     dropout: float | None = None
     unk_token: str | None = None
     continuing_subword_prefix: str | None = None

@@ -10,7 +10,8 @@ import attrs
 
 from tokfw import Tokenizer
 from tokfw.training import learn_merges
-from tokfw_plugins.bpe_bytelevel._model import BPE, Pair
+from tokfw_plugins.bpe_bytelevel._merge_list import Pair
+from tokfw_plugins.bpe_bytelevel._model import BPE
 
 _B = TypeVar("_B", bound=BPE)
 

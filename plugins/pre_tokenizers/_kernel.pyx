@@ -72,12 +72,13 @@ cdef class ByClass(Splitter):
 
     cdef bytes _table
     cdef const byte* table
+    cdef byte[256] kinds
 
     def __init__(self, bytes table not None, members):
         """`members` is "apart", "in runs" or "as others"."""
         member = {"apart": KEPT | ALONE, "in runs": KEPT | 4, "as others": KEPT}[members]
-        self._table = table.translate(bytes.maketrans(b"mos", bytes([member, KEPT, 0])))
-        self.table = self._table
+        self._table, self.table = table, table
+        self.kinds[<byte>b"m"], self.kinds[<byte>b"o"] = member, KEPT
 
     cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
         reserve(spans, size + 1)
@@ -86,7 +87,7 @@ cdef class ByClass(Splitter):
         cdef size_t at = 0, following = 0, start = 0, cut
         cdef byte previous = 0, current
         while at < size:  # with no branch that depends on the class
-            current = table[read_character(text, &following)]
+            current = self.kinds[table[read_character(text, &following)]]
             cut = (current != previous) | (current >> 1 & 1)
             out[0] = Span(start, at)
             out += cut & previous

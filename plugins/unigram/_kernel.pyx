@@ -35,8 +35,8 @@ cdef class UnigramKernel(ModelKernel):
     cdef bint float32
 
     def __init__(self, model):
-        unmatched = set(model.unmatched)
-        ids = [id_ for id_ in range(len(model.vocab)) if id_ not in unmatched]
+        unmatched, ids = set(model.unmatched), range(len(model.vocab))
+        ids = [id_ for id_ in ids if id_ not in unmatched] if unmatched else ids
         self.pieces = Trie([model.vocab[id_][0] for id_ in ids], ids)
         self._scores = array("d", [score for _, score in model.vocab]).tobytes()
         self.scores = <const double*><const char*>self._scores

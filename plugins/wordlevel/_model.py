@@ -12,7 +12,7 @@ from tokfw import InputError, Model, Token
 class WordLevel(Model):
     """Looks each word up. One that the vocabulary lacks is `unk_token`."""
 
-    vocab: dict[str, int] = attrs.field(factory=dict, repr=False)
+    vocab: dict[str, int] = attrs.field(factory=dict, converter=dict, repr=False)
     unk_token: str = "<unk>"
 
     def get_vocab(self) -> dict[str, int]:

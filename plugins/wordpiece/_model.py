@@ -16,7 +16,7 @@ class WordPiece(Model):
     A word that cannot be covered so, or that is too long, is one `unk_token`.
     """
 
-    vocab: dict[str, int] = attrs.field(factory=dict, repr=False)
+    vocab: dict[str, int] = attrs.field(factory=dict, converter=dict, repr=False)
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"
     max_input_chars_per_word: int = 100

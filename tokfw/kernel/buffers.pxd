@@ -4,7 +4,9 @@ A zeroed array is empty. Each has PADDING spare bytes after its capacity, so a k
 past the end of any text that it is given, and write that far past what it has reserved.
 """
 
-from cpython.unicode cimport PyUnicode_DecodeUTF8
+from cpython.unicode cimport (
+    PyUnicode_DATA, PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_KIND, PyUnicode_READ,
+)
 from libc.stdint cimport uint8_t, uint32_t
 from libc.stdlib cimport realloc
 from libc.string cimport memcpy
@@ -132,6 +134,23 @@ cdef inline bint space_at(const byte* text, size_t at) noexcept nogil:
     if 0x09 <= code <= 0x0D or 0x2000 <= code <= 0x200A:
         return True
     return code in (0x20, 0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+
+
+cdef inline Py_ssize_t length_of(text) except -1:
+    """The length of a str, whatever a subclass's `__len__` says."""
+    if not isinstance(text, str):
+        raise TypeError(f"{text!r:.60} is not a str")
+    return PyUnicode_GET_LENGTH(text)
+
+
+cdef inline size_t write_str(byte* out, text) noexcept:
+    """Writes a str as UTF-8, which takes up to four times `length_of` it, and returns its size."""
+    cdef size_t i, size = 0
+    cdef int kind = PyUnicode_KIND(text)
+    cdef void* data = PyUnicode_DATA(text)
+    for i in range(<size_t>PyUnicode_GET_LENGTH(text)):
+        size += write_character(out + size, PyUnicode_READ(kind, data, i))
+    return size
 
 
 cdef inline str as_str(const byte* text, size_t size):

@@ -3,7 +3,7 @@
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from tokfw.kernel.buffers cimport Bytes, Ints, grow, put_bytes, put_int, reserve
+from tokfw.kernel.buffers cimport Bytes, Ints, grow, length_of, put_int, reserve, write_str
 from tokfw.kernel.vectors cimport new_table
 
 cdef enum:
@@ -17,12 +17,11 @@ cdef class Trie:
     def __cinit__(self, keys, values):
         cdef Bytes data = Bytes(NULL, 0, 0)
         cdef Ints bounds = Ints(NULL, 0, 0), numbers = Ints(NULL, 0, 0)
-        cdef bytes spelling
         try:
             put_int(&bounds, 0)
             for key, value in zip(keys, values, strict=True):
-                spelling = (<str?>key).encode("utf-8", "surrogatepass")
-                put_bytes(&data, spelling, len(spelling))
+                reserve(&data, 4 * length_of(key))
+                data.size += write_str(data.data + data.size, key)
                 put_int(&bounds, data.size)
                 put_int(&numbers, value)
             self.build(data.data, bounds.data, <int32_t*>numbers.data, numbers.size)
