@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from tokfw_plugins.format_sentencepiece._charsmap import Charsmap
 
 
+def _to_pieces(values: Sequence[str]) -> tuple[str, ...]:
+    """attrs takes several milliseconds to read the signature of `tuple` itself."""
+    return tuple(values)
+
+
 @attrs.frozen
 class SentencePieceNormalizer(Normalizer):
     """Applies a charsmap and marks the spaces. By default " a  b " gives "▁a▁b".
@@ -21,7 +26,7 @@ class SentencePieceNormalizer(Normalizer):
 
     precompiled_charsmap: str = attrs.field(default="", repr=False)
     """In base64."""
-    spared: Sequence[str] = attrs.field(default=(), converter=tuple, repr=False)
+    spared: Sequence[str] = attrs.field(default=(), converter=_to_pieces, repr=False)
     """Pieces that the charsmap leaves as they are."""
     add_dummy_prefix: bool = True
     remove_extra_whitespaces: bool = True

@@ -10,6 +10,11 @@ import attrs
 from tokfw import InputError, LoadError, Model, Token
 
 
+def _to_ids(values: Sequence[int]) -> tuple[int, ...]:
+    """attrs takes several milliseconds to read the signature of `tuple` itself."""
+    return tuple(values)
+
+
 @attrs.frozen
 class MergeByScore(Model):
     """Starts from characters, and joins the two neighbours that spell the highest-scoring piece.
@@ -22,11 +27,11 @@ class MergeByScore(Model):
     """Each piece and its score. The index is the id."""
     unk_id: int | None = None
     byte_fallback: bool = False
-    unmatched: Sequence[int] = attrs.field(default=(), converter=tuple, repr=False)
+    unmatched: Sequence[int] = attrs.field(default=(), converter=_to_ids, repr=False)
     """Pieces that never match text."""
-    whole: Sequence[int] = attrs.field(default=(), converter=tuple, repr=False)
+    whole: Sequence[int] = attrs.field(default=(), converter=_to_ids, repr=False)
     """Pieces that are cut out first, leftmost and then longest, and that join nothing."""
-    unused: Sequence[int] = attrs.field(default=(), converter=tuple, repr=False)
+    unused: Sequence[int] = attrs.field(default=(), converter=_to_ids, repr=False)
     """Pieces that can be joined further, but that fall back into their halves if they are not."""
 
     def __attrs_post_init__(self) -> None:
