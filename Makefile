@@ -30,7 +30,8 @@ lint: $(VENV)/lint.stamp
 	$(BIN)/lint-imports
 
 bench: $(VENV)/kernels.stamp $(VENV)/test.stamp
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/speed.py --chart docs/images/speed.svg
+	for name in memory long_inputs python_model training corpus; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 fuzz:
 	fuzz/run

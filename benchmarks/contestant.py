@@ -1,0 +1,114 @@
+"""Times one library at one job, and prints the result as JSON. `speed.py` runs it, in a new process each time.
+
+It imports only the standard library and the contestant, so it runs in each peer's own environment.
+"""
+
+import hashlib
+import json
+import os
+import sys
+import time
+from types import SimpleNamespace
+
+BARE = {"add_special_tokens": False}
+
+
+def with_offsets(encoding):
+    return encoding.ids, encoding.offsets
+
+
+def tokfw(path):
+    import tokfw
+
+    if not tokfw.accelerated():
+        sys.exit("the kernels are not in use")
+    tok = tokfw.load(path)
+    return SimpleNamespace(
+        list=lambda text: tok.encode_fast(text, add_special_tokens=False).ids,
+        offsets=lambda text: with_offsets(tok.encode(text, add_special_tokens=False)),
+        bulk=lambda texts: tok.encode_batch_flat(texts, **BARE),
+        decode=lambda ids: tok.decode(ids, skip_special_tokens=False),
+    )
+
+
+def tokenizers(path):
+    import tokenizers
+
+    tok, is_old = tokenizers.Tokenizer.from_file(path), tokenizers.__version__.startswith("0.")
+    tok = tok if is_old else tok.compile()
+    return SimpleNamespace(
+        list=lambda text: tok.encode(text, add_special_tokens=False).ids,
+        offsets=lambda text: with_offsets(tok.encode(text, add_special_tokens=False)),
+        bulk=lambda texts: (tok.encode_batch_fast if is_old else tok.encode_batch)(texts, **BARE),
+        decode=lambda ids: tok.decode(ids, skip_special_tokens=False),
+    )
+
+
+def gigatoken(path):
+    import gigatoken
+
+    tok = gigatoken.Tokenizer(path)
+    return SimpleNamespace(
+        list=lambda text: tok.encode(text).tolist(),
+        bulk=tok.encode_batch,
+        decode=lambda ids: tok.decode(ids).decode(errors="replace"),
+    )
+
+
+def fastokens(path):
+    import fastokens
+
+    tok = fastokens.Tokenizer.from_file(path)
+    return SimpleNamespace(
+        list=lambda text: tok.encode(text, add_special_tokens=False).ids,
+        bulk=tok.encode_batch_flat,
+        decode=lambda ids: tok.decode(ids, skip_special_tokens=False),
+    )
+
+
+def tokie(path):
+    import tokie
+
+    tok = tokie.Tokenizer.from_json(path)
+    return SimpleNamespace(
+        list=lambda text: tok.encode(text, add_special_tokens=False).ids,
+        offsets=lambda text: with_offsets(tok.encode_with_offsets(text, add_special_tokens=False)),
+        bulk=lambda texts: tok.encode_batch_flat(texts, **BARE),
+        decode=tok.decode,
+    )
+
+
+def inputs_of(job, calls, texts):
+    """The call to time, an input to set it up with, and the inputs that count."""
+    if job == "bulk":
+        return calls.bulk, ["One", "two"], [texts]
+    if job == "decode":
+        return calls.decode, calls.list("One"), [calls.list(text) for text in texts]
+    return calls.offsets if job == "offsets" else calls.list, "One", texts
+
+
+def main(library, job, path, corpus, stride):
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2 if job == "bulk" else -1 :])
+    with open(corpus, encoding="utf-8") as file:
+        documents = json.load(file)
+    texts = documents[:: int(stride)]
+    if job == "short":
+        texts = [text[i : i + 80] for text in texts[::4] for i in range(0, len(text), 80)]
+    started = time.perf_counter()
+    calls = globals()[library](path)
+    calls.list("One")
+    speed = 1 / (time.perf_counter() - started)
+    if job != "load":
+        call, first, inputs = inputs_of(job, calls, texts)
+        call(first)
+        started = time.perf_counter()
+        for each in inputs:
+            call(each)
+        seconds = time.perf_counter() - started
+        speed = sum(len(text.encode()) for text in texts) / 1e6 / seconds
+    sample = json.dumps([calls.list(text) for text in documents[::40]])
+    print(json.dumps({"speed": speed, "ids": hashlib.sha256(sample.encode()).hexdigest()}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

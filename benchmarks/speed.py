@@ -1,0 +1,106 @@
+"""Races tokfw against five Rust libraries, and prints a Markdown table. docs/performance.md has the method.
+
+The peers are installed into environments of their own on the first run. Linux only.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from chart import bar_chart
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "tests" / "support"))
+import real  # noqa: E402
+
+REFERENCE = "tokenizers 0.23.3"
+OLD = ["tokenizers==0.23.3", "gigatoken==0.10.0", "fastokens==0.3.5", "tokie==0.1.4", "numpy"]
+PEERS = {
+    REFERENCE: OLD,
+    "tokenizers 1.0.0": ["tokenizers==1.0.0", "numpy"],
+    "gigatoken 0.10.0": OLD,
+    "fastokens 0.3.5": OLD,
+    "tokie 0.1.4": OLD,
+}
+FOUR = ["gpt2", "qwen3", "bert", "xlmr"]
+JOBS = {
+    "list": (
+        ["gpt2", "qwen3", "gpt-oss", "mistral-v1", "llm-jp-v2.2", "bert", "xlmr"],
+        ["en", "multi", "code"],
+    ),
+    "offsets": (FOUR, ["en"]),
+    "short": ([*FOUR, "mistral-v1"], ["en"]),
+    "bulk": ([*FOUR, "mistral-v1"], ["en"]),
+    "decode": (FOUR, ["en"]),
+    "load": (FOUR, ["en"]),
+}
+
+
+def python_with(packages):
+    home = real.CACHE / "peers" / packages[0]
+    if not (home / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
+        subprocess.run([home / "bin" / "pip", "install", "--quiet", *packages], check=True)
+        (home / "ready").touch()
+    return home / "bin" / "python"
+
+
+def attempt(library, job, name, corpus):
+    """None where a peer does not offer this job for this tokenizer."""
+    python = python_with(PEERS[library]) if library in PEERS else sys.executable
+    stride = "12" if library == REFERENCE else "1"  # it is slow, and as slow on less text
+    arguments = [library.split()[0], job, real.tokenizer_json(name), corpus, stride]
+    done = subprocess.run([python, HERE / "contestant.py", *arguments], capture_output=True, text=True)
+    if done.returncode and library in ("tokfw", REFERENCE):
+        sys.exit(f"{library} failed at {job} with {name}:\n{done.stderr}")
+    return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
+
+
+def race(job, name, corpus, rounds):
+    """The best speed of each library whose ids are the reference's."""
+    first = {library: attempt(library, job, name, corpus) for library in ["tokfw", *PEERS]}
+    speeds = {k: r["speed"] for k, r in first.items() if r and r["ids"] == first[REFERENCE]["ids"]}
+    if "tokfw" not in speeds:
+        sys.exit(f"tokfw's ids differ from the reference's for {name}")
+    for _ in range(rounds - 1):
+        for library in speeds:
+            speeds[library] = max(speeds[library], attempt(library, job, name, corpus)["speed"])
+    return speeds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--tokenizers", nargs="+", choices=real.NAMES)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="an SVG file for the job `list` on `en`")
+    options = parser.parse_args()
+    bars = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for corpus in ("en", "multi", "code"):
+            Path(folder, corpus).write_text(json.dumps(real.documents(corpus)))
+        print(f"| Job | Tokenizer | Text | tokfw | Fastest exact peer | Ratio | {REFERENCE} |\n{'|---' * 7}|")
+        for job in options.jobs:
+            names, corpora = JOBS[job]
+            ratios = []
+            for name, corpus in ((n, c) for n in options.tokenizers or names for c in corpora):
+                speeds = race(job, name, Path(folder, corpus), options.rounds)
+                peer = max(speeds.keys() - {"tokfw"}, key=speeds.get)
+                ratios.append(speeds["tokfw"] / speeds[peer])
+                shown = {k: f"{1e3 / v:.0f} ms" if job == "load" else f"{v:.1f}" for k, v in speeds.items()}
+                cells = [job, name, corpus, shown["tokfw"], f"{shown[peer]} ({peer})", f"{ratios[-1]:.2f}"]
+                print(f"| {' | '.join(cells)} | {shown[REFERENCE]} |", flush=True)
+                if (job, corpus) == ("list", "en"):
+                    bars[name] = [speeds["tokfw"], speeds[peer], speeds[REFERENCE]]
+            print(f"| **{job}** | geometric mean | | | | **{statistics.geometric_mean(ratios):.2f}** | |")
+    if options.chart:
+        title = "English text to lists of ids, on one core (MB/s)"
+        options.chart.write_text(bar_chart(title, ["tokfw", "fastest exact peer", REFERENCE], bars))
+
+
+if __name__ == "__main__":
+    main()
