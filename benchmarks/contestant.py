@@ -1,4 +1,4 @@
-"""Times one library at one job, and prints the result as JSON. `speed.py` runs it, in a new process each time.
+"""Times one library at one job, and prints the result as JSON. `speed.py` starts it anew each time.
 
 It imports only the standard library and the contestant, so it runs in each peer's own environment.
 """

@@ -2,12 +2,16 @@
 
 import enum
 from collections.abc import Callable, Sequence
+from itertools import compress, count
+from operator import itemgetter, not_
 from typing import NamedTuple, TypeVar
 
 from tokfw._components import PostProcessor, Slot, Special
 from tokfw._errors import PluginError
+from tokfw._kernels import kernel_of
 from tokfw._sources import Source
 from tokfw._windows import Cut
+from tokfw.sequences import members
 
 _T = TypeVar("_T")
 
@@ -116,18 +120,20 @@ class Frame(NamedTuple):
 def _trimmed(
     processor: PostProcessor, tokens: list[str], offsets: list[tuple[int, int]]
 ) -> list[tuple[int, int]]:
-    trimmed: list[tuple[int, int]] = []
-    for token, (start, end) in zip(tokens, offsets, strict=True):
-        span = processor.trim(token, start, end, not trimmed or start == 0)
-        if span != (start, end) and not _is_within(span, start, end):
-            name = type(processor).__name__
-            raise PluginError(f"{name}.trim returned {span!r:.60}, out of the bounds ({start}, {end})")
-        trimmed.append(span)
-    return trimmed
+    firsts = {0, *compress(count(), map(not_, map(itemgetter(0), offsets)))}  # and all that start at 0
+    for member in members(processor):
+        if not member.trims:
+            continue
+        if kernel := kernel_of(member):
+            offsets = kernel.trim_all(tokens, offsets, firsts)
+        else:
+            offsets = [_trim(member, token, *offsets[i], i in firsts) for i, token in enumerate(tokens)]
+    return offsets
 
 
-def _is_within(span: object, start: int, end: int) -> bool:
-    match span:
-        case (int(first), int(last)):
-            return start <= first <= last <= end
-    return False
+def _trim(processor: PostProcessor, token: str, start: int, end: int, first: bool) -> tuple[int, int]:
+    match span := processor.trim(token, start, end, first):
+        case (int(new_start), int(new_end)) if start <= new_start <= new_end <= end:
+            return new_start, new_end
+    name = type(processor).__name__
+    raise PluginError(f"{name}.trim returned {span!r:.60}, out of the bounds ({start}, {end})")

@@ -34,6 +34,11 @@ class RobertaProcessing(PostProcessor):
             return start, end
         return trim_spaces(token, start, end, first and self.add_prefix_space)
 
+    def kernel(self) -> object:
+        from tokfw.kernel.trimming import SpaceTrimmer
+
+        return SpaceTrimmer(self.add_prefix_space)
+
 
 @hookimpl
 def tokfw_components() -> list[type[PostProcessor]]:

@@ -128,12 +128,15 @@ cdef inline size_t write_character(byte* out, uint32_t code) noexcept nogil:
     return 4
 
 
-cdef inline bint space_at(const byte* text, size_t at) noexcept nogil:
-    """Whether the character here is in `tokfw.text.WHITE_SPACE`."""
-    cdef uint32_t code = read_character(text, &at)
+cdef inline bint is_space(uint32_t code) noexcept nogil:
+    """Whether it is in `tokfw.text.WHITE_SPACE`."""
     if 0x09 <= code <= 0x0D or 0x2000 <= code <= 0x200A:
         return True
     return code in (0x20, 0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+
+
+cdef inline bint space_at(const byte* text, size_t at) noexcept nogil:
+    return is_space(read_character(text, &at))
 
 
 cdef inline Py_ssize_t length_of(text) except -1:
