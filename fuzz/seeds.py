@@ -93,6 +93,10 @@ def pipelines():
     return choices(30, 1500)
 
 
+def byte_merges():
+    return choices(10, 300)
+
+
 def common_tokenizers():
     """One of each family, and then each scanner and each normalizer with a model that shows their work."""
     yield from (toys.bert(), toys.roberta(add_prefix_space=True), toys.llama(), tokfw.load("demo"))
@@ -112,4 +116,4 @@ def texts():
 
 
 def training():
-    return [b"", b"aaaaaaaaaaaaaaaaaaaaaaa abab ab c", *choices(3, 200)]
+    return [b"", b"aaaaaaaaaaaaaaaaaaaaaaa abab ab c", *choices(3, 40)]

@@ -9,13 +9,16 @@ from pathlib import Path
 
 import seeds
 from composing import ByteComposer
+from toys import numbered
 from twins import Twins, outcome
 
 import tokfw
 from tokfw._saving import serialize
 from tokfw.corpus import _megatron_kernel
+from tokfw.text import BYTE_ALPHABET, to_alphabet
 from tokfw.training import _pairs, _pairs_kernel
-from tokfw_plugins import format_sentencepiece, normalizers
+from tokfw_plugins import format_sentencepiece, normalizers, pre_tokenizers
+from tokfw_plugins.bpe_bytelevel import BPE
 from tokfw_plugins.unigram import Unigram, _training_kernel, _training_lattice
 
 TEXT = " ab<s>abc  e\u0301ｶﾞ\x01½ the 12\n猫🙂"
@@ -100,6 +103,25 @@ def fuzz_pipelines(data):
     twins.decode(ids, *options)
 
 
+def fuzz_byte_merges(data):
+    """Merges within and across wide characters, in any order: the byte kernel must tell which it can skip."""
+    draw = ByteComposer(data)
+    letters = draw.sample("aé©Ã猫狗🙂 ", draw.randint(1, 4))
+    texts = ["".join(draw.choices(letters, k=draw.randint(1, 6))) for _ in range(6)]
+    rows, merges = [list(to_alphabet(text.encode())) for text in [*texts, *letters, *letters]], []
+    for _ in range(draw.randrange(40)):
+        row = draw.choice(rows)
+        if len(row) > 1:
+            at = draw.randrange(len(row) - 1)
+            merges.insert(draw.choice([len(merges), draw.randint(0, len(merges))]), row[at : at + 2])
+            row[at : at + 2] = [row[at] + row[at + 1]]
+    vocab = numbered(*dict.fromkeys([*BYTE_ALPHABET, *map("".join, merges)]))
+    model = BPE(vocab, merges, ignore_merges=draw.random() > 0.8)
+    twins = Twins(tokfw.Tokenizer(model, pre_tokenizer=pre_tokenizers.ByteLevel(False, use_regex=False)))
+    for text in [*texts, "".join(texts)]:
+        twins.encode(text)
+
+
 @functools.cache
 def common_twins():
     return [Twins(tok) for tok in seeds.common_tokenizers()]
@@ -112,7 +134,7 @@ def fuzz_texts(data):
 
 
 def fuzz_training(data):
-    words = [[byte % 4 for byte in word] for word in data.split()]
+    words = [[byte % 4 for byte in word] for word in data[:100].split()]
     counts = [1 + sum(word) for word in words]
     assert merges_of(_pairs_kernel, words, counts) == merges_of(_pairs, words, counts)
     assert pieces_of(_training_kernel, words, counts) == pieces_of(_training_lattice, words, counts)

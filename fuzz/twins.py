@@ -26,7 +26,7 @@ class Twins:
 
     def _same(self, compiled, python, *arguments, repeatable=True):
         ours, theirs = outcome(compiled, *arguments), outcome(python, *arguments)
-        assert ours == theirs or not repeatable, (self.tok.to_spec(), arguments, ours, theirs)
+        assert ours == theirs or not repeatable, f"{arguments!r} gives {ours!r}, and in Python {theirs!r}"
         return ours
 
     def encode(self, text, split_special=False, place=Place.START):
