@@ -66,6 +66,7 @@ CALLS = {
     "padding must be a tokfw.Padding": lambda: BERT.encode("a", padding=True),
     "max_length 1 is less than the template's 2": lambda: BERT.encode("a", truncation=Truncation(1)),
     "stride 2 must be less than the 2 tokens": lambda: BERT.encode("a b c", truncation=Truncation(4, 2)),
+    "stride 1 must be less than the 0 tokens": lambda: BERT.encode("a", truncation=Truncation(2, 1)),
     "needs a pair": lambda: BERT.encode("a b", truncation=Truncation(3, strategy="only_second")),
     "item 1 of the batch: max_length 5 cannot be met": lambda: BERT.encode_batch(
         ["a", ("a b", "c")], truncation=Truncation(5, strategy="only_second")

@@ -42,7 +42,8 @@ def cut(lengths: Sequence[int], truncation: Truncation | None, added: int) -> li
         raise InputError(f"max_length {truncation.max_length} is less than the template's {added} tokens")
     keeps = lengths if sum(lengths) <= room else _shares(lengths, room, truncation)
     for length, keep in zip(lengths, keeps, strict=True):
-        if 0 < keep < length and stride >= keep:
+        # In tokenizers a text of a pair may be left no room at all, whatever the stride.
+        if stride and keep < length and stride >= keep and (keep or len(lengths) == 1):
             raise InputError(
                 f"the stride {stride} must be less than the {keep} tokens that max_length "
                 f"{truncation.max_length} leaves for the sequence"

@@ -162,7 +162,8 @@ class Twins:
     def _departs_in_decoding(self, ids, wanted):
         """A bad byte token spoils its neighbours there, and an accented added token is read as bytes."""
         decoders = types_in(self.ours.decoder)
-        if "ByteFallback" in decoders and "\ufffd" in wanted:
+        as_bytes = tokenizers.decoders.ByteFallback().decode([*map(self.ours.id_to_token, ids)])
+        if "ByteFallback" in decoders and "\ufffd" in wanted + as_bytes:
             return True
         added = {token.id for token in self.ours.added_tokens}.intersection(ids)
         return "ByteLevel" in decoders and not all(self.ours.id_to_token(id_).isascii() for id_ in added)
