@@ -12,7 +12,7 @@ from pipelines import CHARSMAP
 from reference import fields
 
 from tokfw import AddedToken, Padding, Tokenizer, Truncation
-from tokfw_plugins import normalizers, pre_tokenizers
+from tokfw_plugins import normalizers, post_bytelevel, pre_tokenizers
 from tokfw_plugins.post_template import TemplateProcessing
 from tokfw_plugins.unigram import Unigram
 
@@ -244,3 +244,9 @@ def test_threads_can_share_a_new_tokenizer():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda text: fields(shared.encode(text)), texts))
     assert results == [fields(ROBERTA.encode(text)) for text in texts]
+
+
+def test_each_trimming_post_processor_decides_anew_which_token_is_first():
+    trimming = [post_bytelevel.ByteLevel(add_prefix_space=False), post_bytelevel.ByteLevel()]
+    tokenizer = Tokenizer(Unigram([("a", -1.0), (" aa", -1.0)], 0), post_processor=trimming)
+    assert tokenizer.encode([" aa", " aa"], is_pretokenized=True).offsets == [(1, 3), (2, 3)]

@@ -120,10 +120,10 @@ class Frame(NamedTuple):
 def _trimmed(
     processor: PostProcessor, tokens: list[str], offsets: list[tuple[int, int]]
 ) -> list[tuple[int, int]]:
-    firsts = {0, *compress(count(), map(not_, map(itemgetter(0), offsets)))}  # and all that start at 0
     for member in members(processor):
         if not member.trims:
             continue
+        firsts = {0, *compress(count(), map(not_, map(itemgetter(0), offsets)))}  # and all that start at 0
         if kernel := kernel_of(member):
             offsets = kernel.trim_all(tokens, offsets, firsts)
         else:
