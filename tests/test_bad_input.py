@@ -5,7 +5,7 @@ import pytest
 import toys
 
 from tokfw import AddedToken, InputError, Padding, Tokenizer, Truncation
-from tokfw_plugins import decoders, normalizers
+from tokfw_plugins import decoders, normalizers, pre_tokenizers
 
 BERT = toys.bert()
 SINGLE = ["encode", "encode_fast", "encode_with_byte_offsets", "count"]
@@ -87,6 +87,8 @@ CALLS = {
     "has no eos. It has": lambda: BERT.replace(eos="[SEP]"),
     "eos_token 'nope' is not in the vocabulary": lambda: BERT.replace(eos_token="nope"),
     "chat_template must be a str": lambda: BERT.replace(chat_template=5),
+    "normalizers runs only in a": lambda: normalizers.Sequence([normalizers.NFC()]).normalize("a"),
+    "pre_tokenizers runs only in a": lambda: pre_tokenizers.Sequence([pre_tokenizers.Digits()]).split("a1"),
     "previous_id 99 is not in": lambda: BERT.encode_after(99, "a"),
     "adds no special tokens": lambda: BERT.encode_after(4, "a", add_special_tokens=True),
 }

@@ -138,7 +138,7 @@ def test_wrong_usage_has_status_2(run, arguments):
     assert run(*arguments).exit_code == 2
 
 
-@pytest.mark.parametrize("command", ["encode", "decode"])
+@pytest.mark.parametrize("command", ["encode", "decode", "plugins"])
 def test_help_and_version_need_no_tokenizer(run, command):
     assert "--json" in run(command, "--help").stdout
     assert run(command, "--version").stdout == run("--version").stdout == f"tokfw {tokfw.__version__}\n"

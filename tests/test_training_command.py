@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 import tokfw
-from tokfw.cli import main
-from tokfw.training import _sample, train
+from tokfw.cli import _sample, main
+from tokfw.training import train
 from tokfw_plugins.wordpiece import WordPiece
 
 TEXTS = [f"ภาษาไทย {n} คำถามและคำตอบ {n * n}" for n in range(50)]

@@ -7,7 +7,7 @@ from tokfw._added import AddedToken
 from tokfw._components import Model, Special
 from tokfw._contract import is_text
 from tokfw._errors import InputError
-from tokfw._fields import fit
+from tokfw._fields import fits
 from tokfw._inputs import as_list, as_text
 from tokfw._options import Options, Padding
 from tokfw._vocabulary import Vocabulary
@@ -44,7 +44,7 @@ def as_role(token: str | None, role: str, vocabulary: Vocabulary) -> str | None:
 
 
 def as_chat_template(value: str | Mapping[str, str] | None) -> str | Mapping[str, str] | None:
-    if not fit([value], str | dict[str, str] | None):
+    if not fits(value, str | dict[str, str] | None):
         raise InputError(f"chat_template must be a str or a dict of them, not {value!r:.60}")
     return value
 

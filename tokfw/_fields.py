@@ -49,7 +49,7 @@ def parts_of(hint: Any) -> tuple[Any, tuple[Any, ...]]:
 
 
 def fits(value: Any, hint: Any) -> bool:
-    """`fit` for one value, with a short cut for the fields of thousands of added tokens."""
+    """Whether one value has this type. The short cut is for the fields of thousands of added tokens."""
     return (type(value) is hint and hint in _SCALARS) or fit([value], hint)
 
 
@@ -61,7 +61,7 @@ def fit(values: Collection[Any], hint: Any) -> bool:
     if origin is Literal:
         return all(value in args for value in values)
     if origin in UNIONS:
-        return all(any(fit([value], arg) for arg in args) for value in values)
+        return all(any(fits(value, arg) for arg in args) for value in values)
     if origin in _OBJECTS:
         if not all(issubclass(kind, Mapping) for kind in set(map(type, values))):
             return False
@@ -86,7 +86,7 @@ def _is_row(origin: Any, args: tuple[Any, ...]) -> bool:
 
 
 def misfit(value: Any, hint: Any, where: str) -> str:
-    """Says which part of a value that does not `fit` is wrong."""
+    """Says which part of a value that does not fit is wrong."""
     origin, args = parts_of(hint)
     children: Any = ()
     if origin in _OBJECTS and isinstance(value, Mapping) and args:
@@ -97,7 +97,7 @@ def misfit(value: Any, hint: Any, where: str) -> str:
         elif len(value) == len(args):
             children = zip(range(len(args)), value, args, strict=True)
     for key, item, item_hint in children:
-        if not fit([item], item_hint):
+        if not fits(item, item_hint):
             return misfit(item, item_hint, f"{where}[{key!r:.60}]")
     return f"{where} must be {_describe(hint)}, not {value!r:.60}"
 

@@ -5,8 +5,8 @@ from html import escape
 from itertools import takewhile
 
 from tokfw._encoding import Encoding
-from tokfw._view import Cell, cells_of, counted
-from tokfw._visible import escaped, quoted
+from tokfw._view import Cell, cells_of
+from tokfw._visible import counted, escaped, quoted
 
 # A notebook keeps its outputs in its file, and a stray variable must not freeze it.
 _NOTEBOOK_TOKENS = 5000

@@ -7,7 +7,7 @@ import huggingface_hub
 from huggingface_hub import constants, errors
 
 from tokfw._errors import LoadError, warn
-from tokfw.files import _MAX_BYTES, Folder
+from tokfw._tokenizer_files import MAX_BYTES, Folder
 
 # A glob such as *.gguf matches weights, which nobody wants to download for their vocabulary.
 _MAX_GLOBBED_BYTES = 64 << 20
@@ -65,8 +65,8 @@ class HubFolder(Folder):
                 with contextlib.suppress(errors.EntryNotFoundError):  # this notes the absence in the cache
                     huggingface_hub.hf_hub_download(self._repo, name, revision=self._revision)
             return None
-        if (size or 0) > _MAX_BYTES:
-            raise LoadError(f"{name} holds more than {_MAX_BYTES >> 20} MB, the limit for a tokenizer's file")
+        if (size or 0) > MAX_BYTES:
+            raise LoadError(f"{name} holds more than {MAX_BYTES >> 20} MB, the limit for a tokenizer's file")
         return self._pinned(huggingface_hub.hf_hub_download(self._repo, name, revision=self._revision), name)
 
     def _pinned(self, path: str, name: str) -> Path:

@@ -11,7 +11,7 @@ from typing import Any
 
 from tokfw._errors import InputError, LoadError
 from tokfw._registry import registry
-from tokfw.files import Folder, _head
+from tokfw._tokenizer_files import Folder, read_head
 
 Spec = dict[str, Any]
 
@@ -122,7 +122,7 @@ def _read_folder(folder: Folder, options: dict[str, Any], path: Path | None) -> 
 
 
 def _read_file(path: Path, options: dict[str, Any], folder: Folder) -> Spec:
-    head = _head(path)
+    head = read_head(path)
     if _is_weights(path, head):
         raise LoadError(
             f"{path.name} holds a model's weights, not its tokenizer. "

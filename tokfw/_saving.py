@@ -8,7 +8,8 @@ from typing import Any
 from tokfw._errors import InputError, LoadError, warn
 from tokfw._loading import as_path, tokenizer_in
 from tokfw._registry import registry
-from tokfw.files import Folder, _write_all, _write_whole
+from tokfw._tokenizer_files import Folder
+from tokfw._writing import write_all, write_whole
 
 
 def _standard(spec: dict[str, Any], format: str) -> dict[str, Any]:
@@ -33,10 +34,15 @@ def serialize(spec: dict[str, Any], format: str) -> bytes:
     return _content(_standard(spec, format), format)
 
 
+def means_folder(target: "str | os.PathLike[str]") -> bool:
+    """Whether it is a folder, or ends like one. A `Path` has lost its last slash."""
+    return os.path.isdir(os.path.expanduser(target)) or os.fsdecode(target).endswith(("/", os.sep))
+
+
 def save(spec: dict[str, Any], target: "str | os.PathLike[str]", format: str) -> None:
     path = as_path(target, "the place to save to")
-    if not (os.path.isdir(path) or os.fsdecode(target).endswith(("/", os.sep))):
-        _write_whole(path, serialize(spec, format))
+    if not means_folder(target):
+        write_whole(path, serialize(spec, format))
         return
     spec = _standard(spec, format)
     offers: list[Mapping[str, bytes]] = registry().hook.tokfw_write_folder(spec=spec, format=format)
@@ -54,7 +60,7 @@ def _write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot write {folder / name}: {error.strerror or error}") from error
-    _write_all({folder / name: content for name, content in files.items()})
+    write_all({folder / name: content for name, content in files.items()})
 
 
 def _report_older_files(path: Path, written: Container[str], spec: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ import attrs
 
 from tokfw._components import Component
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, warn
-from tokfw._fields import UNIONS, fields_of, fit, misfit, parts_of
+from tokfw._fields import UNIONS, fields_of, fits, misfit, parts_of
 from tokfw._registry import check_fields, registry
 
 # Real files nest sequences two deep.
@@ -67,7 +67,7 @@ def _read(value: Any, hint: Any, where: str, depth: int, accepted: Any) -> Any:
         return value
     if _is_nested(hint):
         return _read_nested(value, hint, where, depth)
-    if not fit([value], accepted):
+    if not fits(value, accepted):
         raise LoadError(misfit(value, accepted, where))
     return _shaped(value, hint) if accepted is hint else value
 
@@ -86,7 +86,7 @@ def _read_nested(value: Any, hint: Any, where: str, depth: int) -> Any:
 
     origin, args = parts_of(hint)
     if origin in UNIONS:
-        plain = next((arg for arg in args if not _is_nested(arg) and fit([value], arg)), None)
+        plain = next((arg for arg in args if not _is_nested(arg) and fits(value, arg)), None)
         return read(value, plain or next(filter(_is_nested, args)))
     if issubclass(origin, Component):
         return read_component(origin.kind, value, where, depth)
@@ -117,7 +117,7 @@ def _shaped(value: Any, hint: Any) -> Any:
     """JSON's lists as the tuples and sets that the annotation asks for, so that a copy is equal."""
     origin, args = parts_of(hint)
     if origin in UNIONS:
-        return _shaped(value, next(arg for arg in args if fit([value], arg)))
+        return _shaped(value, next(arg for arg in args if fits(value, arg)))
     if not isinstance(value, list | tuple | Mapping):
         return value
     flat = all(arg is ... or arg in _SCALARS for arg in args)

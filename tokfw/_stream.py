@@ -17,6 +17,7 @@ class DecodeStream:
     """Gives the text of ids as they come. Its steps and `flush()`, joined, equal `decode`.
 
     It holds back an unfinished character and nothing more. A stream belongs to one thread.
+    Only `Tokenizer.decode_stream` makes one.
     """
 
     def __init__(

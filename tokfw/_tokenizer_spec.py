@@ -11,10 +11,10 @@ import attrs
 from tokfw._added import AddedToken
 from tokfw._components import KINDS
 from tokfw._errors import LoadError
-from tokfw._fields import fit, misfit
+from tokfw._fields import fits, misfit
 from tokfw._options import Padding, Truncation
 from tokfw._spec import check_keys, read_component, read_fields, write
-from tokfw.files import _MAX_TOKENS
+from tokfw._tokenizer_files import MAX_TOKENS
 
 if TYPE_CHECKING:
     from tokfw._tokenizer import Tokenizer
@@ -34,10 +34,10 @@ def arguments_of(spec: Mapping[str, Any]) -> dict[str, Any]:
     arguments = {key: given[key] for key in _EXTRAS if key in given}
     arguments |= {kind: read_component(kind, given[kind], kind) for kind in KINDS if kind in given}
     vocab = arguments["model"].get_vocab()
-    if isinstance(vocab, Mapping) and len(vocab) > _MAX_TOKENS:
-        raise LoadError(f"the model has {len(vocab):,} tokens; the limit for a vocabulary is {_MAX_TOKENS:,}")
+    if isinstance(vocab, Mapping) and len(vocab) > MAX_TOKENS:
+        raise LoadError(f"the model has {len(vocab):,} tokens; the limit for a vocabulary is {MAX_TOKENS:,}")
     added = given.get("added_tokens", [])
-    if not fit([added], list):
+    if not fits(added, list):
         raise LoadError(misfit(added, list, "added_tokens"))
     arguments["added_tokens"] = [
         read_fields(AddedToken, t, f"added_tokens[{i}]") for i, t in enumerate(added)

@@ -29,10 +29,6 @@ class Cell(NamedTuple):
         return [*(with_signs(line + "\n") for line in ended), with_signs(last)]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def cells_of(encoding: Encoding) -> Iterator[Cell]:
     """Each token in order, as the text that it covers, and the text that lies between tokens."""
     tokens, added = encoding.tokens, encoding.special_tokens_mask

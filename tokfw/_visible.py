@@ -1,6 +1,7 @@
-"""Spells out the characters that would be unseen, or that a terminal would obey."""
+"""Text for people to read. Characters that would be unseen, or that a terminal would obey, are spelt out."""
 
 import json
+from collections.abc import Iterable
 
 import regex
 
@@ -25,6 +26,16 @@ def escaped(text: str) -> str:
 
 def quoted(text: str) -> str:
     return '"' + escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def quoted_with_ids(pieces: Iterable[str], ids: Iterable[int | None]) -> str:
+    """The pieces in quotes, each with its id if it has one."""
+    pairs = zip(pieces, ids, strict=True)
+    return " ".join(quoted(piece) + ("" if id_ is None else f"={id_}") for piece, id_ in pairs)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def with_signs(text: str) -> str:

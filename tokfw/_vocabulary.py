@@ -8,7 +8,7 @@ import attrs
 from tokfw._added import AddedToken, Matcher
 from tokfw._components import Model
 from tokfw._errors import LoadError, PluginError, warn
-from tokfw._fields import fit
+from tokfw._fields import fits
 
 # The largest vocabularies in use have about a million tokens. Tables are indexed by id, hence a limit.
 MAX_ID = (1 << 24) - 1
@@ -19,7 +19,7 @@ class Vocabulary:
 
     def __init__(self, model: Model, added: Iterable[AddedToken], normalize: Callable[[str], str]) -> None:
         self._model, self.model_ids = model, model.get_vocab()
-        if not fit([self.model_ids], dict[str, int]):
+        if not fits(self.model_ids, dict[str, int]):
             raise PluginError(f"{type(model).__name__}.get_vocab() must return a dict of str to int")
         taken: Collection[int] = set(self.model_ids.values())
         if len(taken) < len(self.model_ids) or type(model).get_tokens is not Model.get_tokens:
@@ -43,7 +43,9 @@ class Vocabulary:
         self.id_limit = 1 + max(max(taken, default=-1), max(self.added, default=-1))
         for id_ in (min(taken, default=0), max(self.id_limit - 1, 0)):
             if not 0 <= id_ <= MAX_ID:
-                raise LoadError(f"the token {self.token(id_)!r:.60} has the id {id_}; ids go from 0 to {MAX_ID}")
+                raise LoadError(
+                    f"the token {self.token(id_)!r:.60} has the id {id_}; ids go from 0 to {MAX_ID}"
+                )
 
     @functools.cached_property
     def model_tokens(self) -> Mapping[int, str]:

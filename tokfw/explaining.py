@@ -9,7 +9,7 @@ from tokfw._errors import InputError
 from tokfw._inputs import as_text
 from tokfw._pipeline import Reading, Word
 from tokfw._tokenizer import Tokenizer
-from tokfw._visible import escaped, quoted
+from tokfw._visible import escaped, quoted_with_ids
 from tokfw.sequences import members
 
 __all__ = ["Explanation", "Stage", "explain"]
@@ -27,11 +27,6 @@ class Stage:
     pieces: list[str]
     ids: list[int | None]
 
-    def describe(self) -> str:
-        """The pieces in quotes, each with its id if it has one."""
-        pairs = zip(self.pieces, self.ids, strict=True)
-        return " ".join(quoted(piece) + ("" if id_ is None else f"={id_}") for piece, id_ in pairs)
-
 
 @attrs.frozen(repr=False)
 class Explanation:
@@ -44,7 +39,8 @@ class Explanation:
         kinds = max(len(stage.kind) for stage in self.stages)
         names = max(len(escaped(stage.name)) for stage in self.stages)
         return "\n".join(
-            f"{stage.kind:{kinds}}  {escaped(stage.name):{names}}  {stage.describe() or '(nothing)'}"
+            f"{stage.kind:{kinds}}  {escaped(stage.name):{names}}  "
+            + (quoted_with_ids(stage.pieces, stage.ids) or "(nothing)")
             for stage in self.stages
         )
 

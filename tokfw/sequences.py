@@ -5,12 +5,12 @@ their own kernels and their own ways at each `Place`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar, cast
+from typing import NoReturn, TypeVar, cast
 
 import attrs
 
 from tokfw._components import Component, Decoder, Normalizer, PostProcessor, PreTokenizer, Slot, Special
-from tokfw._errors import LoadError
+from tokfw._errors import InputError, LoadError
 from tokfw._fields import fields_of
 
 __all__ = ["Decoders", "Normalizers", "PostProcessors", "PreTokenizers", "members"]
@@ -34,6 +34,12 @@ class _Sequence(Component):
         (name,) = fields_of(cast(type, type(self)))
         return cast(tuple[Component, ...], getattr(self, name))
 
+    def _only_in_a_slot(self) -> InputError:
+        return InputError(
+            f"a sequence of {self.kind}s runs only in a tokenizer's slot. "
+            "tokfw.sequences.members gives its members, and tokfw.explaining.explain shows what they do."
+        )
+
 
 def members(component: _C | None) -> Iterator[_C]:
     """The components in a slot, in order, with sequences taken apart."""
@@ -51,6 +57,9 @@ class Normalizers(_Sequence, Normalizer):
     type_name = "Sequence"
     normalizers: tuple[Normalizer, ...] = attrs.field(converter=_to_tuple)
 
+    def normalize(self, text: str) -> NoReturn:
+        raise self._only_in_a_slot()
+
 
 @attrs.frozen
 class PreTokenizers(_Sequence, PreTokenizer):
@@ -58,6 +67,12 @@ class PreTokenizers(_Sequence, PreTokenizer):
 
     type_name = "Sequence"
     pretokenizers: tuple[PreTokenizer, ...] = attrs.field(converter=_to_tuple)
+
+    def split(self, text: str) -> NoReturn:
+        raise self._only_in_a_slot()
+
+    def rewrite(self, text: str) -> NoReturn:
+        raise self._only_in_a_slot()
 
 
 @attrs.frozen

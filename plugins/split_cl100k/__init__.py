@@ -5,7 +5,7 @@ from typing import Any
 import tokfw
 from tokfw.text import Scanner
 
-__all__ = ["tokfw_scanner"]
+__all__: list[str] = []
 
 _LLAMA3 = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"

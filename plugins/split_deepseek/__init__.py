@@ -5,7 +5,7 @@ from typing import Any
 import tokfw
 from tokfw.text import Scanner
 
-__all__ = ["tokfw_scanner"]
+__all__: list[str] = []
 
 _ASCII_SIGNS = (r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~]""", r"[!-/:-@\[-`{-~]")
 _AFTER_ASCII_SIGN = (

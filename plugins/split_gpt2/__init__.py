@@ -3,7 +3,7 @@
 import tokfw
 from tokfw.text import Scanner
 
-__all__ = ["tokfw_scanner"]
+__all__: list[str] = []
 
 _SPELLINGS = (
     r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",

@@ -5,7 +5,7 @@ from typing import Any
 import tokfw
 from tokfw.text import Scanner
 
-__all__ = ["tokfw_scanner"]
+__all__: list[str] = []
 
 
 def _spelling(contraction: str, number: str) -> str:

@@ -8,6 +8,7 @@ from importlib import resources
 from typing import Any
 
 from tokfw import Tokenizer
+from tokfw._arguments import as_flag
 from tokfw._errors import InputError
 from tokfw._inputs import as_text
 from tokfw._tokenizer_spec import ROLES
@@ -21,7 +22,7 @@ _SAMPLES = (["user", "assistant"], ["system", "user"], ["user", "assistant", "to
 
 
 class ChatEncoding:
-    """The tokens of a conversation."""
+    """The tokens of a conversation. Only `Chat.encode` makes one."""
 
     def __init__(self, ids: list[int], text: str, make_mask: Callable[[], list[int]]) -> None:
         self.ids = ids
@@ -70,7 +71,7 @@ class Chat:
     def __init__(self, tok: Tokenizer, template: str | None = None, trust_content: bool = False) -> None:
         if not isinstance(tok, Tokenizer):
             raise InputError(f"Chat needs a tokfw.Tokenizer, not {tok!r:.60}. To read one, use tokfw.load.")
-        self._tok, self._template, self._trust = tok, template, _flag(trust_content, "trust_content")
+        self._tok, self._template, self._trust = tok, template, as_flag(trust_content, "trust_content")
         self._templates = {name: compiled(text) for name, text in _sources(tok, template).items()}
         self._roles = {role: token for role in ROLES if (token := getattr(tok, role)) is not None}
         self._known: dict[Template, str] = {}
@@ -113,7 +114,7 @@ class Chat:
             **self._roles,
             **checked_variables(variables),
             "messages": checked_messages(messages),
-            "add_generation_prompt": _flag(prompt, "add_generation_prompt"),
+            "add_generation_prompt": as_flag(prompt, "add_generation_prompt"),
         }
 
     def _template_for(self, variables: dict[str, Any]) -> Template:
@@ -145,12 +146,6 @@ class Chat:
 
     def __repr__(self) -> str:
         return f"<Chat of {self._tok!r}{'; trusts content' if self._trust else ''}>"
-
-
-def _flag(value: object, name: str) -> bool:
-    if value not in (True, False):
-        raise InputError(f"{name} must be True or False, not {value!r:.60}")
-    return bool(value)
 
 
 def _no_default(tok: Tokenizer) -> InputError:

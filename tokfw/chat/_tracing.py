@@ -117,12 +117,8 @@ def _copied(
 
 def _with_stand_ins(value: Any, keep_read: bool) -> Any:
     if isinstance(value, dict):  # a key that is a name may be looked up, and can be no marker
-        return {
-            key if str(key).isidentifier() else _with_stand_ins(key, keep_read): _with_stand_ins(
-                item, keep_read
-            )
-            for key, item in value.items()
-        }
+        keys = [key if str(key).isidentifier() else _with_stand_ins(key, keep_read) for key in value]
+        return dict(zip(keys, _with_stand_ins(value.values(), keep_read), strict=True))
     if isinstance(value, CONTAINERS):
         items = [_with_stand_ins(item, keep_read) for item in value]
         return tuple(items) if isinstance(value, tuple) else items

@@ -1,5 +1,6 @@
 """Finds the commands, and turns errors and warnings into plain lines."""
 
+import functools
 import importlib
 import io
 import os
@@ -13,6 +14,14 @@ import click
 import tokfw
 from tokfw.cli import _commands
 
+_version_option = click.version_option(tokfw.__version__, prog_name="tokfw", message="%(prog)s %(version)s")
+
+
+@functools.cache
+def _command(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"{_commands.__name__}.{name.replace('-', '_')}").command
+    return _version_option(command)
+
 
 class _Commands(click.Group):
     """Imports a command only when it is run, so that none waits for another's libraries."""
@@ -22,12 +31,7 @@ class _Commands(click.Group):
         return sorted(name.replace("_", "-") for name in names if not name.startswith("_"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(
-            f"{_commands.__name__}.{cmd_name.replace('-', '_')}"
-        ).command
-        return command
+        return _command(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):  # the locale must not decide which text can be printed
@@ -58,7 +62,7 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
-@click.version_option(tokfw.__version__, prog_name="tokfw", message="%(prog)s %(version)s")
+@_version_option
 def main() -> None:
     """Turn text into tokens and back, with the tokenizer that a model ships with.
 

@@ -13,7 +13,8 @@ from tokfw._components import PostProcessor, Special
 from tokfw._errors import InputError
 from tokfw._fields import fields_of
 
-Path = tuple[Any, ...]
+Keys = tuple[Any, ...]
+"""The way from a post-processor to a value inside it: names of fields, keys and indices."""
 
 
 def specials_of(processor: PostProcessor | None) -> list[Special]:
@@ -46,7 +47,7 @@ def renumbered(
     return result
 
 
-def _texts_near(value: Any, path: Path) -> list[str]:
+def _texts_near(value: Any, path: Keys) -> list[str]:
     """The strings that stand beside the list in which the path ends."""
     for key in path[:-2]:
         value = _children(value)[key]
@@ -62,14 +63,14 @@ def _children(value: Any) -> dict[Any, Any]:
     return {alias: getattr(value, field.name) for alias, (field, _) in fields_of(kind).items()}
 
 
-def _numbers(value: Any, path: Path = ()) -> Iterator[tuple[Path, int]]:
+def _numbers(value: Any, path: Keys = ()) -> Iterator[tuple[Keys, int]]:
     if type(value) is int:
         yield path, value
     for key, child in _children(value).items():
         yield from _numbers(child, (*path, key))
 
 
-def _with(value: Any, path: Path, number: int) -> Any:
+def _with(value: Any, path: Keys, number: int) -> Any:
     """A copy of the value that has this number at the end of the path."""
     if not path:
         return number

@@ -1,4 +1,3 @@
-import os
 import tempfile
 import warnings
 from pathlib import Path
@@ -8,10 +7,12 @@ import click
 
 import tokfw
 from tokfw._loading import as_path
-from tokfw._probe import PROBE
+from tokfw._saving import means_folder
 from tokfw._tokenizer_spec import ROLES
-from tokfw.cli._sources import json_option, print_json, with_tokenizer
-from tokfw.files import _write_whole
+from tokfw._writing import write_whole
+from tokfw.cli._options import json_option, with_tokenizer
+from tokfw.cli._probe import ids_or_none, probes
+from tokfw.cli._streams import print_json
 
 _READ_ONLY_SUFFIXES = (".model", ".tiktoken", ".txt")
 _ADDED_TOKENS_PROBED = 24
@@ -44,7 +45,7 @@ def command(tok: tokfw.Tokenizer, output: str, format_: str | None, as_json: boo
     If OUTPUT is a folder, or ends in "/", side files keep the role tokens and the chat template.
     """
     path = as_path(output, "OUTPUT")
-    into_folder = path.is_dir() or output.endswith(("/", os.sep))
+    into_folder = means_folder(output)
     format_ = format_ or ("json" if into_folder else _format_of(path))
     _spare_weights(path)
     with tempfile.TemporaryDirectory() as scratch:
@@ -56,7 +57,7 @@ def command(tok: tokfw.Tokenizer, output: str, format_: str | None, as_json: boo
         if into_folder:  # saved anew, to hear of older files there that outrank the new ones
             losses = _save(tok, f"{path}/", format_)
         else:
-            _write_whole(path, trial.read_bytes())
+            write_whole(path, trial.read_bytes())
     losses += _roles_gained(tok, copy)
     if as_json:
         print_json({"output": output, "format": format_, "losses": losses, **comparison._asdict()})
@@ -119,23 +120,15 @@ def _compare(original: tokfw.Tokenizer, copy: tokfw.Tokenizer) -> _Comparison:
     if not original.model.cacheable:  # its ids are random
         return _Comparison(0, [], [])
     added = original.added_tokens
-    sample = added[:: len(added) // _ADDED_TOKENS_PROBED + 1]
-    comparison = _Comparison(len(PROBE) + len(sample), [], [])
-    for text in [*PROBE, *(f"a{token.content}b {token.content} c" for token in sample)]:
-        ids = _ids(original, text)
-        if ids != _ids(copy, text):
+    texts = probes(added[:: len(added) // _ADDED_TOKENS_PROBED + 1])
+    comparison = _Comparison(len(texts), [], [])
+    for text in texts:
+        ids = ids_or_none(original, text)
+        if ids != ids_or_none(copy, text):
             comparison.other_ids.append(text)
         elif ids and original.decode(ids, skip_unknown_ids=True) != copy.decode(ids, skip_unknown_ids=True):
             comparison.other_decoding.append(text)
     return comparison
-
-
-def _ids(tok: tokfw.Tokenizer, text: str) -> list[int] | None:
-    """None for a text that a vocabulary with no unknown token refuses."""
-    try:
-        return tok.encode(text, truncation=None, padding=None).ids
-    except tokfw.InputError:
-        return None
 
 
 def _refuse_unless_explained(comparison: _Comparison, losses: list[str], format_: str) -> None:

@@ -10,7 +10,8 @@ import click
 
 import tokfw
 from tokfw import corpus
-from tokfw.cli._sources import json_option, print_json, with_tokenizer
+from tokfw.cli._options import document_options, json_option, special_token_options, with_tokenizer
+from tokfw.cli._streams import print_json
 from tokfw.corpus._folder import Folder
 from tokfw.corpus._settings import size_in_bytes
 
@@ -36,13 +37,10 @@ def _size(ctx: click.Context, param: click.Parameter, value: str) -> int:
     type=click.Path(file_okay=False, path_type=Path),
     help="Where the shards and the manifest go.",
 )
-@click.option("--field", default="text", show_default=True, help="The JSON key or the Parquet column.")
-@click.option("--lines", is_flag=True, help="Each line of a plain text file is a document.")
-@click.option("--encoding", help="The encoding of files with no byte-order mark.  [default: utf-8]")
+@document_options
 @click.option("--add-eos", is_flag=True, help="End each document with the eos token.")
 @click.option("--eos-token", metavar="TOKEN", help="End each document with this token.")
-@click.option("--no-special-tokens", is_flag=True, help="Leave out the template's tokens, such as [CLS].")
-@click.option("--split-special-tokens", is_flag=True, help="Read special tokens in the text as plain text.")
+@special_token_options
 @click.option(
     "--shard-size",
     default="64MB",
@@ -67,7 +65,6 @@ def command(
     folder: Path,
     add_eos: bool,
     eos_token: str | None,
-    no_special_tokens: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -85,7 +82,6 @@ def command(
             tok if eos_token is None else tok.replace(eos_token=eos_token),
             folder=folder,
             add_eos=add_eos or eos_token is not None,
-            add_special_tokens=not no_special_tokens,
             progress=True,
             **options,
         )

@@ -8,7 +8,8 @@ import click
 
 import tokfw
 from tokfw._visible import escaped, json_line
-from tokfw.cli._sources import encoding_option, file_text, json_option, special_token_options, with_tokenizer
+from tokfw.cli._options import encoding_option, json_option, special_token_options, with_tokenizer
+from tokfw.cli._streams import file_text
 
 # Less is done before a bar could be read.
 _BYTES_WORTH_A_BAR = 1 << 20
@@ -87,12 +88,8 @@ def command(
                 print(f"Error: {error}", file=sys.stderr)
             else:
                 if as_json:
-                    print(
-                        "," * bool(counted),
-                        json_line({"file": name} | _figures(tokens, size)),
-                        sep="\n",
-                        end="",
-                    )
+                    entry = json_line({"file": name} | _figures(tokens, size))
+                    print(",\n" if counted else "\n", entry, sep="", end="")
                 else:
                     print(_row(tokens, size, name if files else ""), flush=True)
                 all_tokens, all_bytes, counted = all_tokens + tokens, all_bytes + size, counted + 1

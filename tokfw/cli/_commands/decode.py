@@ -5,7 +5,8 @@ import sys
 import click
 
 import tokfw
-from tokfw.cli._sources import json_option, print_json, text_or_input, with_tokenizer
+from tokfw.cli._options import json_option, with_tokenizer
+from tokfw.cli._streams import print_json, text_or_input
 
 
 def _ids_in(text: str) -> list[int]:
@@ -32,7 +33,6 @@ def _ids_in(text: str) -> list[int]:
 @click.option("--keep-special-tokens", is_flag=True, help="Print special tokens too.")
 @click.option("--skip-unknown-ids", is_flag=True, help="Leave out ids that are not in the vocabulary.")
 @json_option
-@click.version_option(tokfw.__version__, prog_name="tokfw", message="%(prog)s %(version)s")
 def command(
     tok: tokfw.Tokenizer,
     ids: tuple[str, ...],

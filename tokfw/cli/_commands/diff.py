@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 import tokfw
-from tokfw._view import counted
-from tokfw._visible import escaped, quoted
+from tokfw._visible import counted, escaped, quoted, quoted_with_ids
 from tokfw.cli._diff.parts import Difference, Tokens, pipeline_differences, vocabulary_differences
 from tokfw.cli._diff.texts import Side, Trial, probe_texts, token_texts, try_texts
-from tokfw.cli._sources import encoding_option, file_text, json_option, load, load_options, print_json
+from tokfw.cli._options import encoding_option, json_option, load, load_options
+from tokfw.cli._streams import file_text, print_json
 
 _WAYS = {"only_a": "only in A", "only_b": "only in B", "other_id": "with another id"}
 
@@ -143,5 +143,4 @@ def _trial_lines(kind: str, trial: Trial) -> Iterator[str]:
 
 
 def _tokens(side: Side) -> str:
-    pairs = zip(side.tokens, side.ids, strict=True)
-    return " ".join(f"{quoted(token)}={id_}" for token, id_ in pairs) or "(no token)"
+    return quoted_with_ids(side.tokens, side.ids) or "(no token)"

@@ -5,15 +5,8 @@ import click
 
 import tokfw
 from tokfw._errors import warn
-from tokfw.cli._sources import (
-    encoding_option,
-    file_text,
-    json_option,
-    print_json,
-    special_token_options,
-    text_or_input,
-    with_tokenizer,
-)
+from tokfw.cli._options import encoding_option, json_option, special_token_options, with_tokenizer
+from tokfw.cli._streams import file_text, print_json, text_or_input
 from tokfw.files import parse_json
 
 _CHAT_ONLY = ("add_generation_prompt", "template", "trust_content")
@@ -29,7 +22,6 @@ _CHAT_ONLY = ("add_generation_prompt", "template", "trust_content")
 @click.option("--trust-content", is_flag=True, help="With --chat: read markers in messages as markers.")
 @encoding_option
 @json_option
-@click.version_option(tokfw.__version__, prog_name="tokfw", message="%(prog)s %(version)s")
 def command(
     tok: tokfw.Tokenizer, text: str | None, chat: bool, encoding: str | None, as_json: bool, **options: Any
 ) -> None:

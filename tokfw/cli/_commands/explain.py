@@ -2,14 +2,8 @@ import attrs
 import click
 
 import tokfw
-from tokfw.cli._sources import (
-    encoding_option,
-    json_option,
-    print_json,
-    special_token_options,
-    text_or_input,
-    with_tokenizer,
-)
+from tokfw.cli._options import encoding_option, json_option, special_token_options, with_tokenizer
+from tokfw.cli._streams import print_json, text_or_input
 from tokfw.explaining import explain
 
 

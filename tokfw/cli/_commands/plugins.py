@@ -11,7 +11,8 @@ import tokfw
 from tokfw._components import KINDS, Component
 from tokfw._kernels import is_compiled
 from tokfw._registry import Plugin, Registry, registry
-from tokfw.cli._sources import json_option, print_json
+from tokfw.cli._options import json_option
+from tokfw.cli._streams import print_json
 
 Row = dict[str, Any]
 

@@ -7,10 +7,11 @@ import click
 import tokfw
 from tokfw._html import page
 from tokfw._loading import as_path
-from tokfw._view import Cell, cells_of, counted
-from tokfw._visible import escaped
-from tokfw.cli._sources import encoding_option, special_token_options, text_or_input, with_tokenizer
-from tokfw.files import _write_whole
+from tokfw._view import Cell, cells_of
+from tokfw._visible import counted, escaped
+from tokfw._writing import write_whole
+from tokfw.cli._options import encoding_option, special_token_options, with_tokenizer
+from tokfw.cli._streams import text_or_input
 
 # Of the 256 terminal colours. Each cell sets both of its colours, so it reads on any theme.
 _BACKGROUNDS = (153, 223, 158, 225, 229)
@@ -31,19 +32,20 @@ def _drawn(cell: Cell, id_: str, colour: bool) -> str:
     if not colour:
         text = "\n".join(lines)
         return (text if cell.token is None else f"[{text}{id_ and ' '}{id_}]") + line_end
-    if cell.token is None:
-        ink, paper = _GREY, None
-    else:
-        ink, paper = (
-            (_WHITE, _DARK_GREY) if cell.special else (_BLACK, _BACKGROUNDS[cell.token % len(_BACKGROUNDS)])
-        )
+    ink, paper = _colours(cell)
     # Each line is coloured by itself, or the background would run on to the terminal's edge.
     text = "\n".join(click.style(line, fg=ink, bg=paper) for line in lines)
-    return (
-        text
-        + (id_ and click.style(f" {id_} ", fg=_LIGHT_GREY if cell.special else _DARK_GREY, bg=paper))
-        + line_end
-    )
+    label = id_ and click.style(f" {id_} ", fg=_LIGHT_GREY if cell.special else _DARK_GREY, bg=paper)
+    return text + label + line_end
+
+
+def _colours(cell: Cell) -> tuple[int, int | None]:
+    """Its ink and its paper."""
+    if cell.token is None:
+        return _GREY, None
+    if cell.special:
+        return _WHITE, _DARK_GREY
+    return _BLACK, _BACKGROUNDS[cell.token % len(_BACKGROUNDS)]
 
 
 @click.command("show")
@@ -83,13 +85,12 @@ def command(
         if html == "-":
             sys.stdout.write(content)
         else:
-            _write_whole(as_path(html, "--html"), content.encode())
+            write_whole(as_path(html, "--html"), content.encode())
             click.echo(f"{summary}: wrote {escaped(html)}")
         return
     colour, drawn = _wants_colour(color), "\n"
     for cell in cells_of(tokens):
-        drawn = _drawn(
-            cell, str(tokens.ids[cell.token]) if with_ids and cell.token is not None else "", colour
-        )
+        id_ = str(tokens.ids[cell.token]) if with_ids and cell.token is not None else ""
+        drawn = _drawn(cell, id_, colour)
         sys.stdout.write(drawn)
     sys.stdout.write("\n" * (not drawn.endswith("\n")) + summary + "\n")

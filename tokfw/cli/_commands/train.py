@@ -10,9 +10,12 @@ from rich.status import Status
 import tokfw
 from tokfw._documents import documents
 from tokfw._loading import as_path
-from tokfw.cli._sources import json_option, print_json, with_tokenizer
+from tokfw._saving import means_folder
+from tokfw._visible import counted
+from tokfw.cli._options import document_options, json_option, with_tokenizer
+from tokfw.cli._sample import Sample
+from tokfw.cli._streams import print_json
 from tokfw.training import extend, train
-from tokfw.training._sample import Sample
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -30,9 +33,7 @@ _SECONDS_BETWEEN_LINES = 30
 @click.option("-o", "--output", required=True, metavar="FILE", help="A tokenizer.json, or a FOLDER/.")
 @click.option("--extend", "extends", is_flag=True, help="Keep every id of SOURCE, a BPE, and add tokens.")
 @click.option("--special", multiple=True, metavar="TOKEN", help="A special token to add. Can be repeated.")
-@click.option("--field", default="text", show_default=True, help="The JSON key or the Parquet column.")
-@click.option("--lines", is_flag=True, help="Each line of a plain text file is a document.")
-@click.option("--encoding", help="The encoding of files with no byte-order mark.  [default: utf-8]")
+@document_options
 @json_option
 def command(
     tok: tokfw.Tokenizer,
@@ -73,9 +74,8 @@ def command(
 
 def _check_writable(output: str) -> None:
     """Finds the usual mistakes before the training, not after it."""
-    is_folder = os.path.isdir(output) or output.endswith(("/", os.sep))
     path = as_path(output, "the output").absolute()
-    folder = next(filter(os.path.exists, [path, *path.parents])) if is_folder else path.parent
+    folder = next(filter(os.path.exists, [path, *path.parents])) if means_folder(output) else path.parent
     if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
         raise tokfw.InputError(f"cannot write {output!r}: {folder} is not a folder that can be written to")
 
@@ -98,9 +98,7 @@ def _with_progress(texts: Iterable[str], sample: Sample, status: Status) -> Iter
     """A terminal gets a line that keeps changing, and a log a new one now and then."""
 
     def read() -> str:
-        return (
-            f"Read {sample.documents:,} document{'s' * (sample.documents != 1)} ({sample.size / 1e6:,.1f} MB)"
-        )
+        return f"Read {counted(sample.documents, 'document')} ({sample.size / 1e6:,.1f} MB)"
 
     is_terminal, shown = status.console.is_interactive, time.monotonic()
     show = status.update if is_terminal else status.console.out

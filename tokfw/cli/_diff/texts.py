@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tokfw import Encoding, InputError, Tokenizer
-from tokfw._probe import PROBE
-from tokfw._visible import quoted
+from tokfw._visible import quoted, quoted_with_ids
 from tokfw.cli._diff.parts import first_difference
+from tokfw.cli._probe import ids_or_none, probes
 from tokfw.explaining import Stage, explain
 from tokfw.sequences import members
 
@@ -57,8 +57,7 @@ class Trial(NamedTuple):
 
 def probe_texts(a: Tokenizer, b: Tokenizer) -> Iterator[tuple[str, str]]:
     """Varied texts, and one for each added token. Each comes after its name."""
-    added = dict.fromkeys(token.content for token in (*a.added_tokens, *b.added_tokens))
-    for number, text in enumerate([*PROBE, *(f"a{content}b {content} c" for content in added)], 1):
+    for number, text in enumerate(probes(a.added_tokens + b.added_tokens), 1):
         yield f"probe text {number}", text
 
 
@@ -73,8 +72,8 @@ def token_texts(tok: Tokenizer) -> Iterator[tuple[str, str]]:
 def try_texts(a: Tokenizer, b: Tokenizer, texts: Iterable[tuple[str, str]]) -> Trial:
     trial = Trial()
     for name, text in texts:
-        ids = _ids(a, text)
-        other_ids = ids != _ids(b, text)
+        ids = ids_or_none(a, text)
+        other_ids = ids != ids_or_none(b, text)
         other_decoding = not other_ids and _decode(a, ids or []) != _decode(b, ids or [])
         if (other_ids and not trial.other_ids) or (other_decoding and trial.first is None):
             trial = trial._replace(name=name, first=_parting(a, b, text))
@@ -90,21 +89,13 @@ def _encode(tok: Tokenizer, text: str, template: bool = False) -> Encoding:
     return tok.encode(text, add_special_tokens=template, truncation=None, padding=None)
 
 
-def _ids(tok: Tokenizer, text: str) -> list[int] | None:
-    """None for a text that a vocabulary with no unknown token refuses."""
-    try:
-        return _encode(tok, text, template=True).ids
-    except InputError:
-        return None
-
-
 def _decode(tok: Tokenizer, ids: list[int]) -> str:
     return tok.decode(ids, skip_unknown_ids=True)
 
 
 def _parting(a: Tokenizer, b: Tokenizer, text: str) -> Parting:
     """Where they part on a text that they treat differently. Its own tokens come before the template's."""
-    if _ids(a, text) is None or _ids(b, text) is None:
+    if ids_or_none(a, text) is None or ids_or_none(b, text) is None:
         return _at(text, 0, 0, text[: 2 * _CONTEXT], "model", _refusal(a, text), _refusal(b, text))
     ours, theirs = _encode(a, text), _encode(b, text)
     if ours.ids != theirs.ids:
@@ -218,4 +209,4 @@ def _state(stage: Stage) -> object:
 
 def _blamed(changes: list[Stage], step: int) -> tuple[str, str]:
     name = " > ".join(stage.name for stage in changes[step:]) or "no change"
-    return name, changes[-1].describe()[: 8 * _CONTEXT]
+    return name, quoted_with_ids(changes[-1].pieces, changes[-1].ids)[: 8 * _CONTEXT]

@@ -21,7 +21,7 @@ def batch_of(text: Any, pair: Any, in_words: bool) -> tuple[list[Any], bool]:
     if is_batch and in_words:
         is_batch = bool(text) and isinstance(text[0], list | tuple)
     if not is_batch:
-        if not (isinstance(text, str | list | tuple)):
+        if not isinstance(text, str | list | tuple):
             raise InputError(f"text must be a str or a list, not {text!r:.60}")
         return [(text, pair) if pair else text], False  # to transformers, an empty second text is none
     if pair is None:

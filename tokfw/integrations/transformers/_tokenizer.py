@@ -12,7 +12,7 @@ from transformers.utils.generic import PaddingStrategy
 import tokfw
 from tokfw._inputs import as_list
 from tokfw._pipeline import Reading
-from tokfw.files import _write_whole
+from tokfw._writing import write_whole
 from tokfw.integrations.transformers._batches import batch_of, columns_of
 from tokfw.integrations.transformers._settings import (
     Origin,
@@ -89,7 +89,7 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
         tok = self._tokenizer
         if tok.strip_segment_space:  # tokenizer_config.json keeps it
             tok = tok.replace(strip_segment_space=False)
-        _write_whole(path, tok.to_str().encode())
+        write_whole(path, tok.to_str().encode())
         return (str(path),)
 
     # The vocabulary

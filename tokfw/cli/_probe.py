@@ -1,6 +1,10 @@
 """Varied texts on which two tokenizers that differ are likely to show it."""
 
-PROBE: list[str] = [
+from collections.abc import Iterable
+
+from tokfw import AddedToken, InputError, Tokenizer
+
+_TEXTS = [
     # Prose
     "Hello, world!",
     "The ferry left at dawn, and nobody on the quay thought to count the passengers.",
@@ -57,3 +61,17 @@ PROBE: list[str] = [
     "0" * 50,
     "ha" * 40,
 ]
+
+
+def probes(added: Iterable[AddedToken]) -> list[str]:
+    """The texts above, and one for each of these added tokens."""
+    contents = dict.fromkeys(token.content for token in added)
+    return [*_TEXTS, *(f"a{content}b {content} c" for content in contents)]
+
+
+def ids_or_none(tok: Tokenizer, text: str) -> list[int] | None:
+    """None for a text that a vocabulary with no unknown token refuses."""
+    try:
+        return tok.encode(text, truncation=None, padding=None).ids
+    except InputError:
+        return None

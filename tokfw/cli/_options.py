@@ -1,9 +1,7 @@
-"""What the commands share: loading SOURCE, reading TEXT, and printing JSON."""
+"""The argument SOURCE, and the options that several commands have."""
 
 import functools
 import os
-import re
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,8 +9,7 @@ import click
 
 import tokfw
 from tokfw._errors import warn
-from tokfw._text_files import check_encoding, decode_text, read_text
-from tokfw._visible import json_line
+from tokfw._text_files import check_encoding
 
 Command = Callable[..., Any]
 
@@ -48,6 +45,15 @@ def special_token_options(command: Command) -> Command:
         default=True,
         help="Leave out the template's tokens, such as [CLS].",
     )(command)
+
+
+def document_options(command: Command) -> Command:
+    """Adds the options of reading documents: `field`, `lines` and `encoding`."""
+    field = click.option(
+        "--field", default="text", show_default=True, help="The JSON key or the Parquet column."
+    )
+    lines = click.option("--lines", is_flag=True, help="Each line of a plain text file is a document.")
+    return field(lines(encoding_option(command)))
 
 
 def _special_tokens(
@@ -106,27 +112,3 @@ def with_tokenizer(command: Command) -> Command:
         return command(tok=load(source, **options), **arguments)
 
     return click.argument("source")(load_options(run))
-
-
-def text_or_input(text: str | None, encoding: str | None = None) -> str:
-    """TEXT, or else all of standard input, exactly: a last newline is a token too."""
-    if text is None:
-        return file_text("-", encoding)
-    if re.search("[\udc80-\udcff]", text):  # how Python hands over the bytes that the locale cannot read
-        return decode_text(os.fsencode(text), "TEXT", encoding)
-    return text
-
-
-def file_text(name: str, encoding: str | None) -> str:
-    """The text of a FILE, of which "-" is standard input."""
-    if name != "-":
-        return read_text(name, encoding)
-    if sys.stdin is None:
-        raise tokfw.InputError("standard input is closed")
-    if sys.stdin.isatty():
-        click.echo("Reading standard input; Ctrl-D ends it.", err=True)
-    return decode_text(sys.stdin.buffer.read(), "standard input", encoding)
-
-
-def print_json(value: object) -> None:
-    click.echo(json_line(value))

@@ -1,0 +1,35 @@
+"""What the commands read and print: TEXT, a FILE, standard input, and JSON."""
+
+import os
+import re
+import sys
+
+import click
+
+import tokfw
+from tokfw._text_files import decode_text, read_text
+from tokfw._visible import json_line
+
+
+def text_or_input(text: str | None, encoding: str | None = None) -> str:
+    """TEXT, or else all of standard input, exactly: a last newline is a token too."""
+    if text is None:
+        return file_text("-", encoding)
+    if re.search("[\udc80-\udcff]", text):  # how Python hands over the bytes that the locale cannot read
+        return decode_text(os.fsencode(text), "TEXT", encoding)
+    return text
+
+
+def file_text(name: str, encoding: str | None) -> str:
+    """The text of a FILE, of which "-" is standard input."""
+    if name != "-":
+        return read_text(name, encoding)
+    if sys.stdin is None:
+        raise tokfw.InputError("standard input is closed")
+    if sys.stdin.isatty():
+        click.echo("Reading standard input; Ctrl-D ends it.", err=True)
+    return decode_text(sys.stdin.buffer.read(), "standard input", encoding)
+
+
+def print_json(value: object) -> None:
+    click.echo(json_line(value))
