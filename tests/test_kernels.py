@@ -22,6 +22,7 @@ from tokfw._kernels import is_compiled
 from tokfw._pipeline import Pipeline
 from tokfw._steps import steps_of
 from tokfw.sequences import members
+from tokfw.text import BYTE_ALPHABET
 from tokfw_plugins import normalizers, pre_tokenizers, split_cl100k, split_deepseek, split_gpt2, split_o200k
 from tokfw_plugins.bpe_bytelevel import BPE
 from tokfw_plugins.spm_gguf import MergeByScore
@@ -134,6 +135,31 @@ def test_merge_by_score(seed):
     assert is_compiled(model)
     texts = ["".join(rng.choices(letters + "xж", k=rng.choice([1, 5, 20]))) for _ in range(30)]
     assert_twins(tokfw.Tokenizer(model), [*texts, "".join(rng.choices("abc", k=900))])
+
+
+def spelt(text):
+    return [BYTE_ALPHABET[byte] for byte in text.encode()]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_byte_level_merges_that_reach_across_characters(seed):
+    rng, letters = random.Random(seed), "a éèжз猫犬狐😀"
+    words = [spelt("".join(rng.choices(letters, k=4))) for _ in range(30)]
+    tokens, merges = list(BYTE_ALPHABET), []
+    for word in rng.choices(words, k=rng.choice([10, 40, 150])):
+        if len(word) > 1:
+            at = rng.randrange(len(word) - 1)
+            merges.append((word[at], word[at + 1]))
+            word[at : at + 2] = [word[at] + word[at + 1]]
+            tokens.append(word[at])
+    if seed % 3 == 0:  # no trainer makes this order, but a file may hold it
+        rng.shuffle(merges)
+    tokens += ["".join(spelt("".join(rng.choices(letters[2:], k=2)))) for _ in range(20)]
+    vocab = {token: id_ for id_, token in enumerate(dict.fromkeys(tokens))}
+    model = BPE(vocab, merges, ignore_merges=seed % 2 == 0)
+    tok = tokfw.Tokenizer(model, pre_tokenizer=pre_tokenizers.ByteLevel(add_prefix_space=False))
+    texts = ["".join(rng.choices(letters, k=rng.choice([2, 6, 200]))) for _ in range(20)]
+    assert_twins(tok, [*texts, "".join(rng.choices(letters[2:-1], k=700))])
 
 
 def test_unigram_rebases_long_sums_in_single_precision():

@@ -8,16 +8,17 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-from tokfw.kernel.base cimport INTERFACE, ModelKernel, Tokens, put_token, scratch
-from tokfw.kernel.buffers cimport byte, character_size, is_continuation, read_character, write_character
-from tokfw.kernel.lexicon cimport Lexicon, look_up
-from tokfw.kernel.merging cimport NO_ID, NO_MERGE, CharacterIds, Cutter, Merges, Symbol, id_of, set_id
+from tokfw.kernel.base cimport INTERFACE, Tokens, put_token
+from tokfw.kernel.buffers cimport PADDING, byte, character_size, is_continuation, read_character, write_character
+from tokfw.kernel.lexicon cimport Lexicon, expect, look_up
+from tokfw.kernel.merging cimport NO_ID, NO_MERGE, CharacterIds, Merges, MergingKernel, Symbol, id_of, set_id
 
 from tokfw.text import BYTE_ALPHABET
 
 cdef enum:
     LEFT, RIGHT
     ALPHABET_END = 0x144
+    LONGEST_WHOLE = 1024
 
 cdef struct Character:
     uint32_t id
@@ -41,23 +42,27 @@ cdef inline uint64_t bit_of(byte neighbour, int side) noexcept nogil:
 
 
 def byte_kernel(dict vocab, Merges merges, Lexicon whole_words):
-    """None if the vocabulary lacks a byte that UTF-8 has."""
+    """None if the vocabulary lacks a byte that UTF-8 has, or if a whole word can be too long."""
     needed = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]
-    return ByteKernel(vocab, merges, whole_words) if all(c in vocab for c in needed) else None
+    longest = 0 if whole_words is None else max(map(len, vocab), default=0)
+    if longest > LONGEST_WHOLE or not all(character in vocab for character in needed):
+        return None
+    return ByteKernel(vocab, merges, whole_words, longest)
 
 
-cdef class ByteKernel(ModelKernel):
+cdef class ByteKernel(MergingKernel):
     interface = INTERFACE
 
-    cdef Merges merges
     cdef Lexicon whole_words
+    cdef size_t longest_whole
     cdef uint32_t[256] byte_ids
     cdef byte spellings[256][2]
     cdef CharacterIds numbers  # of the items of `characters`
     cdef Character* characters
 
-    def __init__(self, dict vocab, Merges merges not None, Lexicon whole_words):
-        self.merges, self.whole_words, self.numbers = merges, whole_words, CharacterIds()
+    def __init__(self, dict vocab, Merges merges not None, Lexicon whole_words, longest_whole):
+        self.merges, self.numbers = merges, CharacterIds()
+        self.whole_words, self.longest_whole = whole_words, longest_whole
         for value, character in enumerate(BYTE_ALPHABET):
             self.byte_ids[value] = vocab.get(character, NO_ID)
             write_character(self.spellings[value], ord(character))
@@ -68,34 +73,33 @@ cdef class ByteKernel(ModelKernel):
         for number, code in enumerate(rivals.wide):
             if rivals.describe(code, self.characters + <size_t>number):
                 set_id(self.numbers.table, code, number)
-        if whole_words is None:  # a part of a word must not be taken for a whole one
-            self.cutter = rivals.cutter
 
     def __dealloc__(self):
         free(self.characters)
 
-    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
-        cdef void* room = scratch(tokens, (size + 1) * sizeof(Symbol))
-        cdef int32_t whole = -1 if self.whole_words is None else self.whole_word(word, size, <byte*>room)
-        if whole >= 0:
-            return put_token(tokens, whole, 0, size)
-        cdef size_t i = 0, count = self.symbols(word, size, <Symbol*>room)
-        cdef Symbol* symbols = self.merges.merge(tokens, count)
-        while i < count:
-            put_token(tokens, symbols[i].id, symbols[i].start, symbols[symbols[i].after].start)
-            i = symbols[i].after
-        return 0
+    cdef int put_tokens(
+        self, const byte* word, size_t size, const Symbol* symbols, size_t count, Tokens* tokens
+    ) except -1 nogil:
+        cdef byte[2 * LONGEST_WHOLE + PADDING] spelt
+        cdef int32_t whole
+        if size <= self.longest_whole and symbols[0].after < count:  # one token is the whole word already
+            whole = look_up(&self.whole_words.words, spelt, self.spell(word, size, spelt))
+            if whole >= 0:
+                return put_token(tokens, whole, 0, size)
+        return MergingKernel.put_tokens(self, word, size, symbols, count, tokens)
 
-    cdef inline int32_t whole_word(self, const byte* word, size_t size, byte* spelt) noexcept nogil:
+    cdef inline size_t spell(self, const byte* word, size_t size, byte* spelt) noexcept nogil:
         cdef size_t i, length = 0
         for i in range(size):
             memcpy(spelt + length, self.spellings[word[i]], 2)
             length += 1 + (self.spellings[word[i]][0] >> 7)
-        return look_up(&self.whole_words.words, spelt, length)
+        return length
 
-    cdef inline size_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
+    cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
         cdef size_t start, end = 0, count = 0
         cdef uint32_t id_
+        if size <= self.longest_whole:
+            expect(&self.whole_words.words, <byte*>symbols, self.spell(word, size, <byte*>symbols))
         while end < size:
             start = end
             id_ = self.id_in_place(word, start, &end, size)
@@ -129,11 +133,10 @@ cdef class Rivals:
     cdef ByteKernel kernel
     cdef Part* parts
     cdef Rival* rivals
-    cdef Cutter cutter
     cdef list wide  # the code points of the tokens that are one character of several bytes
 
     def __cinit__(self, ByteKernel kernel, dict vocab):
-        self.kernel, self.cutter, self.wide = kernel, Cutter(), []
+        self.kernel, self.wide = kernel, []
         self.parts = <Part*>calloc(NO_ID, sizeof(Part))
         self.rivals = <Rival*>calloc(kernel.merges.results.size + 1, sizeof(Rival))
         if not (self.parts and self.rivals):
@@ -179,7 +182,6 @@ cdef class Rivals:
             left, right = self.parts + merges.lefts.data[number], self.parts + merges.rights.data[number]
             # Parts that meet within a character take nothing from its neighbours.
             if left.reachable and right.reachable and not is_continuation(right.ends[LEFT]):
-                self.cutter.join_bytes(left.ends[RIGHT], right.ends[LEFT])
                 self.rivals[number].next[RIGHT], left.rivals[RIGHT] = left.rivals[RIGHT], number
                 self.rivals[number].next[LEFT], right.rivals[LEFT] = right.rivals[LEFT], number
 

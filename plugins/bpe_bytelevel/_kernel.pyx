@@ -4,18 +4,17 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memmove
 
-from tokfw.kernel.base cimport DECLINED, INTERFACE, ModelKernel, Tokens, put_token, scratch
+from tokfw.kernel.base cimport INTERFACE
 from tokfw.kernel.buffers cimport Bytes, byte, character_size, put_bytes, read_character
 from tokfw.kernel.lexicon cimport Lexicon, Words, look_up
-from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, Symbol, id_of, set_id
+from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, MergingKernel, Symbol, id_of, set_id
 
 
-cdef class BPEKernel(ModelKernel):
+cdef class BPEKernel(MergingKernel):
     """Raises KeyError or TypeError for a bad merge, and OverflowError for a model that is too large."""
 
     interface = INTERFACE
 
-    cdef Merges merges
     cdef Lexicon whole_words
     cdef dict vocab
     cdef list characters
@@ -108,26 +107,14 @@ cdef class BPEKernel(ModelKernel):
             raise KeyError
         return self.merges.add(left_id, right_id, result)
 
-    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
-        cdef int32_t whole = -1 if self.whole_words is None else look_up(&self.whole_words.words, word, size)
-        if whole >= 0:
-            return put_token(tokens, whole, 0, size)
-        cdef Py_ssize_t count = self.symbols(word, size, <Symbol*>scratch(tokens, (size + 1) * sizeof(Symbol)))
-        if count < 0:
-            return DECLINED
-        cdef Symbol* symbols = self.merges.merge(tokens, count)
-        cdef Py_ssize_t i = 0
-        while i < count:
-            put_token(tokens, symbols[i].id, symbols[i].start, symbols[symbols[i].after].start)
-            i = symbols[i].after
-        return 0
-
     cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
-        """Writes the symbols that merging starts from, and returns their number, or -1 to decline."""
         cdef Symbol* out = symbols
         cdef size_t start, end = 0, unknown = 0, i
         cdef uint32_t id_, code
+        cdef int32_t whole = -1 if self.whole_words is None else look_up(&self.whole_words.words, word, size)
         out.start = 0
+        if whole >= 0:
+            return put_symbol(out, whole, size) - symbols
         while end < size:
             start = end
             code = read_character(word, &end)

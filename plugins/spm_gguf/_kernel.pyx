@@ -1,21 +1,23 @@
 """The compiled copy of `MergeByScore`. Each way to cut a piece in two is a merge, ranked by its score."""
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from operator import itemgetter
 
-from tokfw.kernel.base cimport DECLINED, INTERFACE, ModelKernel, Tokens, put_token, scratch
+from tokfw.kernel.base cimport DECLINED, INTERFACE, Tokens, put_token
 from tokfw.kernel.buffers cimport byte, put_int, read_character
-from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, Symbol, id_of, set_id
+from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, MergingKernel, Symbol, id_of, set_id
 from tokfw.kernel.trie cimport NO_VALUE, ROOT, Trie, longest_key
 
+cdef enum:
+    WHOLE = NO_ID - 1  # a symbol that no merge takes, for a piece that stays whole
 
-cdef class MergeByScoreKernel(ModelKernel):
+
+cdef class MergeByScoreKernel(MergingKernel):
     """Raises OverflowError for a model that is too large."""
 
     interface = INTERFACE
 
-    cdef Merges merges
     cdef CharacterIds characters
     cdef Trie whole
     cdef bytes _unused
@@ -27,7 +29,7 @@ cdef class MergeByScoreKernel(ModelKernel):
     def __init__(self, model):
         cdef dict all_ids = model.get_vocab(), ids = {piece: all_ids[piece] for piece in model._scores}
         self.size, self.unk_id = len(model.vocab), NO_ID if model.unk_id is None else model.unk_id
-        if self.size >= NO_ID - 0x110000:
+        if self.size >= WHOLE - 0x110000:
             raise OverflowError("the model is too large for its kernel")
         unused = bytearray(self.size)
         for id_ in model.unused:
@@ -70,49 +72,45 @@ cdef class MergeByScoreKernel(ModelKernel):
             return self.size + ord(text)
         return ids.get(text, NO_ID)
 
-    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
-        cdef size_t done = 0, start = 0, end = 0
-        cdef int32_t id_
-        while self.whole is not None and start < size:
-            id_ = longest_key(self.whole.nodes, ROOT, word, start, size, &end)
-            if id_ == NO_VALUE:
-                start += 1
-                continue
-            if self.unused[id_] or self.merge_between(word, done, start, tokens):
-                return DECLINED
-            put_token(tokens, id_, start, end)
-            done = start = end
-        return self.merge_between(word, done, size, tokens)
-
-    cdef int merge_between(self, const byte* word, size_t first, size_t last, Tokens* tokens) except -1 nogil:
-        cdef Symbol* symbols = <Symbol*>scratch(tokens, (last - first + 1) * sizeof(Symbol))
-        cdef size_t count = 0, i = 0, start, end
-        while first < last:
-            symbols[count].start = first
-            symbols[count].id = id_of(self.characters.table, read_character(word, &first))
+    cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
+        cdef size_t count = 0, at = 0
+        while at < size:
+            symbols[count].start = at
+            if self.whole is not None and longest_key(self.whole.nodes, ROOT, word, at, size, &at) != NO_VALUE:
+                symbols[count].id = WHOLE
+            else:
+                symbols[count].id = id_of(self.characters.table, read_character(word, &at))
             count += 1
-        symbols[count].start = last
-        symbols = self.merges.merge(tokens, count)
+        symbols[count].start = size
+        return count
+
+    cdef int put_tokens(
+        self, const byte* word, size_t size, const Symbol* symbols, size_t count, Tokens* tokens
+    ) except -1 nogil:
+        cdef size_t i = 0, start, end, at
+        cdef uint32_t id_
         while i < count:
-            start, end = symbols[i].start, symbols[symbols[i].after].start
-            if symbols[i].id < self.size:
-                if self.unused[symbols[i].id]:
+            id_, start, end = symbols[i].id, symbols[i].start, symbols[symbols[i].after].start
+            if id_ == WHOLE:
+                id_ = longest_key(self.whole.nodes, ROOT, word, start, size, &end)
+            if id_ < self.size:
+                if self.unused[id_]:
                     return DECLINED
-                put_token(tokens, symbols[i].id, start, end)
+                put_token(tokens, id_, start, end)
             elif self.has_bytes(word, start, end):
-                for first in range(start, end):
-                    put_token(tokens, self.byte_ids[word[first]], start, end)
+                for at in range(start, end):
+                    put_token(tokens, self.byte_ids[word[at]], start, end)
             elif self.unk_id == NO_ID:
                 return DECLINED
             else:
-                while symbols[i].after < count and self.is_unknown(word, symbols, symbols[i].after):
+                while symbols[i].after < count and self.is_unknown(word, symbols + symbols[i].after):
                     i = symbols[i].after
                 put_token(tokens, self.unk_id, start, symbols[symbols[i].after].start)
             i = symbols[i].after
         return 0
 
-    cdef bint is_unknown(self, const byte* word, const Symbol* symbols, size_t i) noexcept nogil:
-        return symbols[i].id >= self.size and not self.has_bytes(word, symbols[i].start, symbols[i + 1].start)
+    cdef bint is_unknown(self, const byte* word, const Symbol* symbol) noexcept nogil:
+        return self.size <= symbol.id != WHOLE and not self.has_bytes(word, symbol.start, symbol[1].start)
 
     cdef bint has_bytes(self, const byte* word, size_t start, size_t end) noexcept nogil:
         while start < end and self.byte_ids[word[start]] != NO_ID:

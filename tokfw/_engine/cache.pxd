@@ -5,22 +5,23 @@ The table grows to a bound, and is then emptied whenever it is full.
 """
 
 from libc.stdint cimport uint32_t, uint64_t
-from libc.stdlib cimport free
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
 from tokfw.kernel.buffers cimport Ints, byte, reserve
-from tokfw.kernel.vectors cimport load, new_table
+from tokfw.kernel.vectors cimport FIRST_BYTES, load, prefetch
 
 cdef enum:
     SHORT_WORD = 15
     INLINE = 3
     TAGS = 15  # words cut by different stages are kept apart by a tag from 1 to this
-    FIRST_BITS = 10
-    GROWTH_BITS = 3
+    FIRST_BITS = 8
+    GROWTH_BITS = 2
     LAST_BITS = 19  # 16 MB
     MOST_EXTRA = 1 << 22  # 16 MB
     # A word that finds no slot so near its own is not kept, so no text can make a search slow.
     PROBES = 16
+    LINE = 64
 
 cdef struct Key:
     # A short word's bytes, size and tag; or a long word's hash, size and tag.
@@ -33,36 +34,33 @@ cdef struct Slot:
     uint32_t count
 
 cdef struct Cache:
-    Slot* slots
+    void* memory
+    Slot* slots  # in pairs that share a line of the processor's cache
     size_t bits, used
     Ints extra
 
 
-cdef inline uint64_t first_bytes(const byte* data, size_t count) noexcept nogil:
-    """The first 0 to 8 bytes."""
-    return load(data) & ((1ULL << 4 * count << 4 * count) - 1)
-
-
 cdef inline Key key_of(const byte* word, size_t size, uint64_t tag) noexcept nogil:
-    cdef size_t i, low_size = min(size, <size_t>8)
+    cdef size_t i
     cdef uint64_t hashed = 0
     if size <= SHORT_WORD:
-        return Key(first_bytes(word, low_size), first_bytes(word + 8, size - low_size) | (tag << 4 | size) << 56)
+        return Key(load(word) & FIRST_BYTES[size][0], load(word + 8) & FIRST_BYTES[size][1] | tag << 60 | size << 56)
     for i in range(0, size - 8, 8):
         hashed = (hashed ^ hashed >> 29 ^ load(word + i)) * 0xD6E8FEB86659FD93ULL
     return Key(hashed ^ hashed >> 29 ^ load(word + size - 8), size | tag << 60)
 
 
 cdef inline uint64_t hash_of(Key key) noexcept nogil:
-    return (key.low ^ key.low >> 29 ^ key.high * 0xD6E8FEB86659FD93ULL) * 0x9E3779B97F4A7C15ULL
+    """Only its high bits are well mixed."""
+    return key.low * 0x9E3779B97F4A7C15ULL + key.high * 0xD6E8FEB86659FD93ULL
 
 
 cdef inline Slot* home_of(const Cache* cache, uint64_t hashed) noexcept nogil:
-    return cache.slots + (hashed >> (64 - cache.bits))
+    return cache.slots + 2 * (hashed >> (65 - cache.bits))
 
 
-cdef inline bint holds(const Slot* slot, Key key) noexcept nogil:
-    return (slot.key.low ^ key.low) | (slot.key.high ^ key.high) == 0
+cdef inline bint same(Key a, Key b) noexcept nogil:
+    return (a.low ^ b.low) | (a.high ^ b.high) == 0
 
 
 cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
@@ -70,10 +68,17 @@ cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
     cdef size_t i, home = home_of(cache, hash_of(key)) - cache.slots
     cdef Slot* slot
     for i in range(<size_t>PROBES):
-        slot = cache.slots + (home ^ i)  # the other half of its cache line first
-        if holds(slot, key) or not slot.key.high:
+        slot = cache.slots + (home ^ i)
+        if same(slot.key, key) or not slot.key.high:
             return slot
     return NULL
+
+
+cdef inline void expect(const Cache* cache, const Slot* home, Key key) noexcept nogil:
+    """Starts to fetch what `recall` will read for a word that is not whole in its slot."""
+    home += same(home[1].key, key)
+    if home.count > INLINE:
+        prefetch(cache.extra.data + home.values[0])
 
 
 cdef inline int recall(const Cache* cache, Key key, const byte* word, size_t size, Ints* out) except -1 nogil:
@@ -97,7 +102,7 @@ cdef inline int recall(const Cache* cache, Key key, const byte* word, size_t siz
 cdef inline int remember(
     Cache* cache, Key key, const byte* word, size_t size, const uint32_t* values, size_t count
 ) except -1 nogil:
-    if cache.used >= (<size_t>1 << cache.bits) // (2 if cache.bits == LAST_BITS else 4):
+    if cache.used >= (<size_t>1 << cache.bits) // 2:
         make_room(cache)
     if cache.extra.size > MOST_EXTRA:
         empty(cache)
@@ -128,18 +133,19 @@ cdef inline void empty(Cache* cache) noexcept nogil:
 cdef inline int make_room(Cache* cache) except -1 nogil:
     """Also makes the first table of a zeroed cache."""
     cdef Cache old = cache[0]
-    cdef size_t i, bits = old.bits + GROWTH_BITS if old.bits else FIRST_BITS
+    cdef size_t i, bits = min(old.bits + GROWTH_BITS, <size_t>LAST_BITS) if old.bits else FIRST_BITS
     cdef Slot* slot
-    if bits > LAST_BITS:
+    if old.bits == LAST_BITS:
         empty(cache)
         return 0
-    slot = <Slot*>new_table(sizeof(Slot) << bits)
-    if not slot:
+    cdef void* memory = malloc((sizeof(Slot) << bits) + LINE)
+    if not memory:
         raise MemoryError
-    cache.slots, cache.bits = slot, bits
+    cache.memory, cache.slots, cache.bits = memory, <Slot*>(<byte*>memory + -<size_t>memory % LINE), bits
+    memset(cache.slots, 0, sizeof(Slot) << bits)
     for i in range(<size_t>1 << old.bits if old.bits else 0):
         slot = slot_for(cache, old.slots[i].key) if old.slots[i].key.high else NULL
         if slot:
             slot[0] = old.slots[i]
-    free(old.slots)
+    free(old.memory)
     return 0

@@ -91,7 +91,8 @@ class CompiledPipeline(Pipeline):
 
     def _runner_for(self, kernel: ModelKernel) -> Runner:
         plans = self._plans
-        if self.pre_tokenizers and self.pre_tokenizers[-1].byte_level and (direct := kernel.before_alphabet()):
+        ends_in_bytes = self.pre_tokenizers and self.pre_tokenizers[-1].byte_level
+        if ends_in_bytes and (direct := kernel.before_alphabet()):
             plans, kernel = plans[:-1], direct
         cutting = [Plan(splitters=[kernel.cutter] * len(Place), cuts=True)] if kernel.cutter else []
         stages = Stages(plans + cutting, len(plans), kernel, self.tokenize, self.model.cacheable)

@@ -2,11 +2,12 @@
 
 cimport cython
 from cpython.array cimport array
-from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.list cimport PyList_New
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memset
 
 import os
 
@@ -15,11 +16,13 @@ from tokfw._engine.stages cimport CONTINUING, INSIDE, NEW_WORD, NO_TOKEN, START,
 from tokfw._engine.strings cimport Characters, characters_of, to_utf8
 from tokfw.kernel.base cimport VERBATIM
 from tokfw.kernel.buffers cimport Array, Ints, is_continuation, put_int, reserve
+from tokfw.kernel.vectors cimport prefetch
 
 from tokfw._components import Place
 from tokfw._errors import PluginError
 
 cdef extern from "Python.h":
+    PyObject** PySequence_Fast_ITEMS(object sequence)
     void PyObject_GC_UnTrack(void* instance)
 
 cdef enum:
@@ -51,11 +54,14 @@ cdef class Worker:
         make_room(&self.trace_cache)
 
     def __dealloc__(self):
+        cdef size_t i
         self.shrink(0)
+        for i in range(self.levels):
+            free(self.work.levels[i].window)
         free(self.work.levels)
-        free(self.ids_cache.slots)
+        free(self.ids_cache.memory)
         free(self.ids_cache.extra.data)
-        free(self.trace_cache.slots)
+        free(self.trace_cache.memory)
         free(self.trace_cache.extra.data)
 
     cdef void shrink(self, size_t most) noexcept:
@@ -68,6 +74,8 @@ cdef class Worker:
         for i in range(self.levels):
             level = self.work.levels + i
             release(&level.spans, most)
+            if level.window:
+                release(&level.window.side, most)
             release(&level.edits.text, most)
             release(&level.edits.scratch, most)
             release(&level.edits.old, most)
@@ -243,14 +251,19 @@ cdef class Runner:
     cdef list as_list(self, const uint32_t* ids, size_t count):
         cdef list numbers = PyList_New(count)
         cdef PyObject** ints = self.ints
-        cdef PyObject* number
+        cdef PyObject** items = PySequence_Fast_ITEMS(numbers)
         cdef size_t i, limit = self.id_limit
-        for i in range(count):
-            number = ints[min(ids[i], limit)]
-            if not number:
-                number = self.int_of(ids[i])
-            Py_INCREF(<object>number)
-            PyList_SET_ITEM(numbers, i, <object>number)
+        for i in range(count):  # first all the reads, so that they overlap
+            items[i] = ints[min(ids[i], limit)]
+            prefetch(items[i])
+        try:
+            for i in range(count):
+                if not items[i]:
+                    items[i] = self.int_of(ids[i])
+                Py_INCREF(<object>items[i])
+        except BaseException:
+            memset(items + i, 0, (count - i) * sizeof(PyObject*))
+            raise
         return numbers
 
     cdef tuple as_trace(self, Worker worker, dict texts):

@@ -2,6 +2,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t
 
 from tokfw._engine.cache cimport Cache
+from tokfw._engine.window cimport Window
 from tokfw.kernel.base cimport VERBATIM, Edits, ModelKernel, Tokens
 from tokfw.kernel.buffers cimport Bytes, Spans, byte
 
@@ -26,6 +27,7 @@ cdef struct Level:
     Edits edits
     Spans spans
     size_t piece_start, hint
+    Window* window
 
 cdef struct Work:
     # All that one call changes. As in `Reading`, but `first_origin` is in bytes.
@@ -58,6 +60,7 @@ cdef class Stages:
     cdef int match(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil
     cdef int words(self, Work* work, size_t index, const byte* text, bint cached) except -1 nogil
     cdef size_t cached_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil
+    cdef int resolve_misses(self, Work* work, size_t index, const byte* text) except -1 nogil
     cdef int piece(self, Work* work, size_t index, const byte* text, size_t start, size_t end, bint cached) except -1 nogil
     cdef size_t origin(self, Work* work, size_t index, uint32_t edge) noexcept nogil
     cdef int tokenize(self, Work* work, const byte* word, size_t size) except -1 nogil

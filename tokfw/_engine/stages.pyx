@@ -4,22 +4,18 @@ Whatever follows a split depends on the word alone, so the cache stands right af
 stages run only for a word that it lacks.
 """
 
-from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy
 
-from tokfw._engine.cache cimport INLINE, TAGS, Key, Slot, hash_of, holds, home_of, key_of, recall, remember
+from tokfw._engine.cache cimport TAGS, Key, key_of, recall, remember
 from tokfw._engine.edges cimport before_cut, before_edits
 from tokfw._engine.matcher cimport Match, Matcher
+from tokfw._engine.window cimport WINDOW, fill_gaps, look_up_all, recall_all, remember_all
 from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, check_size, put_token
 from tokfw.kernel.buffers cimport (
     Cursor, Ints, Span, as_str, character_start, put_bytes, put_int, reserve, seek,
 )
-from tokfw.kernel.vectors cimport prefetch
 
 cdef enum:
-    # So many words have their slots fetched from memory before the first is looked at.
-    AHEAD = 64
     LONGEST_WORD = 128
     # A long piece that will be cut again seldom repeats.
     LONGEST_PIECE = 32
@@ -136,33 +132,50 @@ cdef class Stages:
         return 0
 
     cdef size_t cached_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil:
-        """The hot loop: `piece` for the next words, with a shortcut for those in their own slots."""
-        cdef const Span* spans = work.levels[index].spans.data + first
-        cdef size_t i, count = min(work.levels[index].spans.size - first, <size_t>AHEAD)
-        cdef uint64_t tag = self.stages[index].tag
-        cdef Key[AHEAD] keys
-        cdef uint64_t[AHEAD] hashes
-        cdef Cache cache = work.cache[0]  # a copy stays in registers
+        """`piece` for a window of words. Returns the index of the word after them."""
+        cdef Level* level = work.levels + index
+        if not level.window:
+            level.window = <Window*>calloc(1, sizeof(Window))
+            if not level.window:
+                raise MemoryError
+        cdef Window* window = level.window
+        cdef const Span* words = level.spans.data + first
+        cdef size_t count = min(level.spans.size - first, <size_t>WINDOW)
         cdef Ints* ids = &work.tokens.values
-        cdef const Slot* slot
-        for i in range(count):
-            keys[i] = key_of(text + spans[i].start, spans[i].end - spans[i].start, tag)
-            hashes[i] = hash_of(keys[i])
-            prefetch(home_of(&cache, hashes[i]))
-        reserve(ids, AHEAD * INLINE)
-        cdef uint32_t* out = ids.data + ids.size
-        for i in range(count):
-            slot = home_of(&cache, hashes[i])
-            if holds(slot, keys[i]) and slot.count <= INLINE:
-                memcpy(out, slot.values, (INLINE + 1) * sizeof(uint32_t))
-                out += slot.count
-                continue
-            ids.size = out - ids.data
-            through_cache(self, work, index, keys[i], text + spans[i].start, spans[i].end - spans[i].start)
-            reserve(ids, AHEAD * INLINE)
-            out, cache.slots, cache.bits = ids.data + ids.size, work.cache.slots, work.cache.bits
-        ids.size = out - ids.data
+        look_up_all(window, work.cache, text, words, count, self.stages[index].tag, ids)
+        if not window.gap_count:
+            return first + count
+        recall_all(window, work.cache, text, words)
+        if window.miss_count:
+            ids[0], window.side = window.side, ids[0]  # the later stages write to `side` meanwhile
+            self.resolve_misses(work, index, text)
+            ids[0], window.side = window.side, ids[0]
+            remember_all(window, work.cache, text, self.stages[index].longest_cached)
+        fill_gaps(window, ids)
         return first + count
+
+    cdef int resolve_misses(self, Work* work, size_t index, const byte* text) except -1 nogil:
+        cdef Window* window = work.levels[index].window
+        cdef size_t i = 0
+        cdef bint is_short
+        cdef Span word
+        window.bounds[0] = work.tokens.values.size
+        while i < window.miss_count:
+            if index + 1 == self.count:
+                i += self.model.tokenize_many(
+                    text, window.misses + i, window.miss_count - i, &work.tokens, window.bounds + i + 1
+                )
+                if i == window.miss_count:
+                    break
+                work.tokens.values.size = window.bounds[i]
+            word = window.misses[i]
+            is_short = word.end - word.start <= self.stages[index].longest_cached
+            work.missed += is_short
+            self.run(work, index + 1, text + word.start, word.end - word.start)
+            work.missed -= is_short
+            i += 1
+            window.bounds[i] = work.tokens.values.size
+        return 0
 
     cdef int piece(
         self, Work* work, size_t index, const byte* text, size_t start, size_t end, bint cached
@@ -174,7 +187,7 @@ cdef class Stages:
         if index + 1 < work.placed and self.origin(work, index + 1, 0) > work.first_origin:
             work.placed = 0  # this piece is inside, and so are all that follow
         if cached and index + 1 >= work.placed:
-            through_cache(self, work, index, key_of(text + start, size, self.stages[index].tag), text + start, size)
+            through_cache(self, work, index, text + start, size)
         else:
             self.run(work, index + 1, text + start, size)
         if work.tokens.tracking:
@@ -233,13 +246,12 @@ cdef inline int rewrite(Rewriter rewriter, const byte* text, size_t size, Edits*
     return edits.changed
 
 
-cdef inline int through_cache(
-    Stages stages, Work* work, size_t index, Key key, const byte* word, size_t size
-) except -1 nogil:
+cdef int through_cache(Stages stages, Work* work, size_t index, const byte* word, size_t size) except -1 nogil:
     cdef Ints* values = &work.tokens.values
     cdef size_t first = values.size, texts_kept = work.texts_kept
     if size > stages.stages[index].longest_cached:
         return stages.run(work, index + 1, word, size)
+    cdef Key key = key_of(word, size, stages.stages[index].tag)
     if recall(work.cache, key, word, size, values):
         return 0
     work.missed += 1

@@ -7,7 +7,7 @@ once, without the GIL. The engine does not check what a kernel writes.
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
-from tokfw.kernel.buffers cimport Bytes, Ints, Spans, byte, copy_padded, put_int, put_span, reserve
+from tokfw.kernel.buffers cimport Bytes, Ints, Span, Spans, byte, copy_padded, put_int, put_span, reserve
 
 cdef enum:
     # Raised with each change to a .pxd of this package. A kernel's class sets `interface = INTERFACE`.
@@ -100,3 +100,8 @@ cdef class ModelKernel:
     # Cuts a word where no token can reach across, so that its parts are found in the cache. May be None.
     cdef readonly Splitter cutter
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil
+    # Does several words, if that is faster, and sets `ends` to the size of `tokens.values` after each.
+    # Returns how many it did. `tokenize` gets the next one, and by default all of them.
+    cdef Py_ssize_t tokenize_many(
+        self, const byte* text, const Span* words, size_t count, Tokens* tokens, uint32_t* ends
+    ) except -1 nogil

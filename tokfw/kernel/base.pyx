@@ -47,3 +47,8 @@ cdef class ModelKernel:
 
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
         return DECLINED
+
+    cdef Py_ssize_t tokenize_many(
+        self, const byte* text, const Span* words, size_t count, Tokens* tokens, uint32_t* ends
+    ) except -1 nogil:
+        return 0

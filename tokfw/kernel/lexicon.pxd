@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 from tokfw.kernel.buffers cimport Ints, byte
-from tokfw.kernel.vectors cimport load
+from tokfw.kernel.vectors cimport load, prefetch
 
 cdef struct Entry:
     uint32_t hashed
@@ -38,6 +38,11 @@ cdef inline Entry* entry_of(const Words* words, const byte* text, size_t size, u
             break
         i = i + 1 if i + 1 < words.size else 0
     return words.slots + i
+
+
+cdef inline void expect(const Words* words, const byte* text, size_t size) noexcept nogil:
+    """Starts to fetch what `look_up` will read first."""
+    prefetch(words.slots + ((hash_text(text, size, words.seed) >> 32) * words.size >> 32))
 
 
 cdef inline int32_t look_up(const Words* words, const byte* text, size_t size) noexcept nogil:

@@ -1,9 +1,8 @@
 """A hash table from UTF-8 to ids."""
 
-from libc.stdlib cimport free
+from libc.stdlib cimport calloc, free
 
 from tokfw.kernel.buffers cimport length_of, put_int, reserve, write_str
-from tokfw.kernel.vectors cimport new_table
 
 
 cdef class Lexicon:
@@ -21,7 +20,7 @@ cdef class Lexicon:
             self.words.size += 2
         # Python's own seed differs in each process, so that no file can be made to collide.
         self.words.size, self.words.seed = self.words.size + 1, <uint64_t>hash("seed")
-        self.words.slots = <Entry*>new_table(self.words.size * sizeof(Entry))
+        self.words.slots = <Entry*>calloc(self.words.size, sizeof(Entry))
         if not self.words.slots:
             raise MemoryError
         while place < records.size:

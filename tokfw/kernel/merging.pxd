@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from tokfw.kernel.base cimport Splitter, Tokens
-from tokfw.kernel.buffers cimport Ints, byte
+from tokfw.kernel.base cimport ModelKernel, Splitter, Tokens
+from tokfw.kernel.buffers cimport Ints, Span, byte
 
 cdef enum:
     # A pair of ids and the number of its merge share 64 bits. A larger model has no kernel.
@@ -17,7 +17,10 @@ cdef struct Symbol:
 cdef struct Pairs:
     # A cuckoo table. Half of all searches fail, and this way none of them needs a branch.
     uint64_t* slots
-    uint64_t size, first_factor, second_factor
+    uint64_t size, factor
+    # A Bloom filter, small enough to stay near the processor, says which of a pair's two slots to read.
+    uint64_t* filter
+    uint64_t filter_size
 
 
 cdef class Merges:
@@ -28,10 +31,19 @@ cdef class Merges:
     cdef int add(self, uint32_t left, uint32_t right, uint32_t result) except -1
     cdef int finish(self) except -1
     cdef bint insert(self, uint32_t number) noexcept
+    cdef int make_filter(self) except -1
     cdef uint32_t number(self, uint32_t left, uint32_t right) noexcept nogil
-    cdef Symbol* merge(self, Tokens* tokens, size_t count) except NULL nogil
-    cdef void merge_few(self, Symbol* symbols, uint32_t count) noexcept nogil
-    cdef void merge_many(self, Symbol* symbols, uint32_t count, uint64_t* heap) noexcept nogil
+
+
+cdef class MergingKernel(ModelKernel):
+    cdef Merges merges
+    # Writes the symbols that a word starts from, no more than it has bytes, and one more that holds only
+    # a `start`. Returns their number, or -1 to decline the word.
+    cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil
+    # Puts the tokens for the merged symbols, or returns DECLINED.
+    cdef int put_tokens(
+        self, const byte* word, size_t size, const Symbol* symbols, size_t count, Tokens* tokens
+    ) except -1 nogil
 
 
 cdef class CharacterIds:

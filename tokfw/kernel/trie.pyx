@@ -1,10 +1,9 @@
 """A double-array trie over UTF-8."""
 
-from libc.stdlib cimport free
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
 from tokfw.kernel.buffers cimport Bytes, Ints, grow, length_of, put_int, reserve, write_str
-from tokfw.kernel.vectors cimport new_table
 
 cdef enum:
     # Searching further back for a free place would fill a few more holes, in quadratic time.
@@ -64,15 +63,13 @@ cdef class Trie:
         return self.settle()
 
     cdef int settle(self) except -1:
-        """Moves the nodes to a table of the size that they need."""
+        """Gives back the room that no search can reach."""
         cdef size_t i, size = ROOT + 256
         for i in range(self.capacity):
             size = max(size, <size_t>self.nodes[i].base + 256)
-        cdef void* table = new_table(size * sizeof(Node))
+        cdef void* table = realloc(self.nodes, size * sizeof(Node))
         if not table:
             raise MemoryError
-        memcpy(table, self.nodes, size * sizeof(Node))
-        free(self.nodes)
         self.nodes, self.capacity = <Node*>table, size
         return 0
 

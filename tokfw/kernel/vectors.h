@@ -45,21 +45,14 @@ static inline uint64_t tokfw_load(const uint8_t *data) {
     return value;
 }
 
-/* Zeroed memory for a table that is read at random. `free` frees it. */
-#if defined(__linux__)
-#include <sys/mman.h>
-static inline void *tokfw_new_table(size_t size) {
-    const size_t huge_page = (size_t)1 << 21; /* with small pages, most reads would also miss the TLB */
-    const size_t unit = size >= huge_page / 4 ? huge_page : 64;
-    void *table;
-    size = (size + unit - 1) / unit * unit;
-    if (posix_memalign(&table, unit, size)) return NULL;
-    if (unit == huge_page) madvise(table, size, MADV_HUGEPAGE);
-    return memset(table, 0, size);
-}
-#else
-#define tokfw_new_table(size) calloc(size, 1)
-#endif
+/* For 0 to 15, the masks that keep that many bytes of two such loads. */
+#define LOW(n) ((n) < 8 ? (1ULL << 8 * ((n) & 7)) - 1 : ~0ULL)
+#define MASKS(n) {LOW(n), (n) < 8 ? 0 : LOW((n) & 7)}
+#define FOUR(n) MASKS(n), MASKS(n + 1), MASKS(n + 2), MASKS(n + 3)
+static const uint64_t tokfw_first_bytes[16][2] = {FOUR(0), FOUR(4), FOUR(8), FOUR(12)};
+#undef LOW
+#undef MASKS
+#undef FOUR
 
 /* The portable functions */
 

@@ -7,8 +7,7 @@ cdef extern from "tokfw/kernel/vectors.h" nogil:
     int lowest_bit "tokfw_lowest_bit"(uint64_t bits)
     int highest_bit "tokfw_highest_bit"(uint64_t bits)
     uint64_t load "tokfw_load"(const uint8_t* data)
-    # Zeroed memory that is quick to read at random, or NULL.
-    void* new_table "tokfw_new_table"(size_t size)
+    const uint64_t FIRST_BYTES "tokfw_first_bytes"[16][2]
 
     # What one thread wrote before `write_shared`, another sees after `read_shared`.
     uint32_t read_shared "tokfw_read_shared"(uint32_t* address)
