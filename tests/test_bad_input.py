@@ -81,6 +81,7 @@ CALLS = {
     "direction must be one of": lambda: Padding(direction="up"),
     "length must be at most": lambda: Padding(10**12),
     "lstrip must be true or false": lambda: AddedToken("a", lstrip="yes"),
+    "the hub id must be a str": lambda: Tokenizer.from_pretrained(None),
     "use tokfw.load": lambda: Tokenizer("gpt2"),
     "normalizer must be a normalizer": lambda: BERT.replace(normalizer=decoders.Fuse()),
     "not <class": lambda: BERT.replace(normalizer=normalizers.NFC),

@@ -7,7 +7,7 @@ from samples import ADVERSARIAL, fuzzed
 from tokenizers import Regex, normalizers
 
 from tokfw import InputError, LoadError
-from tokfw.text import _engine, as_pattern, compile_pattern, to_oniguruma
+from tokfw.text import _regex_scanner, as_pattern, compile_pattern, to_oniguruma
 
 KIMI_HEAD = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
 KIMI_TAIL = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
@@ -148,7 +148,7 @@ def test_refusal_names_its_cause(pattern, cause):
 
 @pytest.mark.parametrize("pattern", ["(a|aa)+$", "(a|aa)+$|"])
 def test_endless_backtracking_is_stopped(pattern, monkeypatch):
-    monkeypatch.setattr(_engine, "BASE_SECONDS", 0.05)
+    monkeypatch.setattr(_regex_scanner, "BASE_SECONDS", 0.05)
     with pytest.raises(InputError, match="backtracks too much"):
         scan(pattern, "a" * 80 + "b")
 

@@ -1,5 +1,7 @@
 """A tokenizer framework that is exact, open to plugins, and fast."""
 
+from typing import TYPE_CHECKING
+
 from tokfw._added import AddedToken
 from tokfw._components import (
     Component,
@@ -22,11 +24,25 @@ from tokfw._options import Padding, Truncation
 from tokfw._registry import register
 from tokfw._tokenizer import Tokenizer, load
 
+if TYPE_CHECKING:
+    from tokfw._stream import DecodeStream
+else:
+
+    def __getattr__(name: str) -> object:
+        """Most programs never stream, so they do not wait for that code."""
+        if name != "DecodeStream":
+            raise AttributeError(f"module 'tokfw' has no attribute {name!r}")
+        from tokfw._stream import DecodeStream
+
+        return DecodeStream
+
+
 __version__ = "0.1.0"
 
 __all__ = [
     "AddedToken",
     "Component",
+    "DecodeStream",
     "Decoder",
     "Edit",
     "Encoding",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
 import attrs
 
-from tokfw import _arguments, _loading, _saving, _tokenizer_spec, sequences
+from tokfw import _arguments, _loading, _tokenizer_spec, sequences
 from tokfw._added import AddedToken
 from tokfw._arguments import as_flag, as_option, as_role, as_second, as_slot
 from tokfw._arrays import as_arrays
@@ -33,10 +33,11 @@ if TYPE_CHECKING:
 
 Input = str | Sequence[str]
 Ids = Iterable[SupportsIndex]
-Path = str | os.PathLike[str]
+AnyPath = str | os.PathLike[str]
 
 _NOTHING, _CHARACTERS = Unit.NOTHING, Unit.CHARACTERS  # an enum's attribute costs as much as a word
 _UNSHAPED: Options = {"truncation": None, "padding": None}
+_MOST_ENCODERS = 64  # a caller may pass another `Truncation` each time
 
 
 @attrs.frozen(init=False, repr=False, slots=False)
@@ -122,7 +123,7 @@ class Tokenizer:
         return tokenizer
 
     @classmethod
-    def from_file(cls, path: Path, **options: Any) -> "Tokenizer":
+    def from_file(cls, path: AnyPath, **options: Any) -> "Tokenizer":
         """The tokenizer in a file of any format, or in a model's folder."""
         with _loading.loading(path):
             return cls.from_spec(_loading.read_local(_loading.as_path(path), options))
@@ -130,7 +131,7 @@ class Tokenizer:
     @classmethod
     def from_pretrained(cls, hub_id: str, revision: str | None = None, **options: Any) -> "Tokenizer":
         """The tokenizer of a model on the Hugging Face hub; from its cache, if the hub is out of reach."""
-        if os.path.isdir(hub_id):
+        if isinstance(hub_id, os.PathLike):
             return cls.from_file(hub_id, **options)
         with _loading.loading(hub_id):
             return cls.from_spec(_loading.read_hub(as_text(hub_id, "the hub id"), revision, options))
@@ -152,18 +153,20 @@ class Tokenizer:
 
     def to_str(self) -> str:
         """The text of its tokenizer.json 1.0, which holds no role tokens and no chat template."""
-        left_out = (*_tokenizer_spec.ROLES, "chat_template")
-        return _saving.serialize(
-            {k: v for k, v in self.to_spec().items() if k not in left_out}, "json"
-        ).decode()
+        from tokfw._saving import serialize
 
-    def save(self, path: Path, format: str = "json") -> None:
+        left_out = (*_tokenizer_spec.ROLES, "chat_template")
+        return serialize({k: v for k, v in self.to_spec().items() if k not in left_out}, "json").decode()
+
+    def save(self, path: AnyPath, format: str = "json") -> None:
         """Writes "json" (version 1.0), "json-2.0" or "gguf", whole or not at all.
 
         In a folder (one that exists, or a path that ends in "/"), side files keep role tokens
         and the chat template.
         """
-        _saving.save(self.to_spec(), path, format)
+        from tokfw._saving import save
+
+        save(self.to_spec(), path, format)
 
     def replace(self, **changes: Any) -> "Tokenizer":
         """A new tokenizer with other values for some of the constructor's arguments."""
@@ -373,7 +376,7 @@ class Tokenizer:
             as_option(truncation, Truncation, self.truncation),
             as_option(padding, Padding, self.padding),
         )
-        if len(self._encoders) >= 64:
+        if len(self._encoders) >= _MOST_ENCODERS:
             self._encoders.clear()
         return self._encoders.setdefault(key, encoder)
 
@@ -464,7 +467,12 @@ class Tokenizer:
         return f"<Tokenizer: {stages}; {self.vocab_size} tokens>"
 
 
-def load(source: Path, *, revision: str | None = None, **options: Any) -> Tokenizer:
+def check_tokenizer(value: object, name: str = "tok") -> None:
+    if not isinstance(value, Tokenizer):
+        raise InputError(f"{name} must be a tokfw.Tokenizer, not {value!r:.60}. To read one, use tokfw.load.")
+
+
+def load(source: AnyPath, *, revision: str | None = None, **options: Any) -> Tokenizer:
     """The tokenizer in a file of any format, in a model's folder, of a hub id, or "demo".
 
     `revision` is for the hub. The other options go to the format: `algorithm` for GGUF,

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import attrs
 
 from tokfw._added import Matcher
-from tokfw._errors import InputError
 from tokfw._inputs import as_text
 from tokfw._pipeline import Reading, Word
-from tokfw._tokenizer import Tokenizer
+from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw._visible import escaped, quoted_with_ids
 from tokfw.sequences import members
 
@@ -52,8 +51,7 @@ def explain(
 
     A search for added tokens is listed only if it finds one. Truncation and padding do not apply.
     """
-    if not isinstance(tok, Tokenizer):
-        raise InputError(f"tok must be a tokfw.Tokenizer, not {tok!r:.60}")
+    check_tokenizer(tok)
     encoding = tok.encode(
         as_text(text, "the text"),
         add_special_tokens=add_special_tokens,

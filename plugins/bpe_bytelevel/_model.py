@@ -13,6 +13,10 @@ from tokfw.kernel import kernel_of
 from tokfw_plugins.bpe_bytelevel._merge_list import MergeList, as_merge_list
 
 
+def _copied(vocab: Mapping[str, int]) -> dict[str, int]:
+    return dict(vocab)
+
+
 @attrs.frozen
 class BPE(Model):
     """Starts from a word's characters, and joins neighbours by `merges`: the earliest in the list first.
@@ -21,8 +25,8 @@ class BPE(Model):
     With `ignore_merges`, a word that is a token is that token. `dropout` skips each merge at random.
     """
 
-    vocab: dict[str, int] = attrs.field(factory=dict, converter=dict, repr=False)
-    merges: MergeList = attrs.field(default=(), converter=as_merge_list, repr=False)
+    vocab: dict[str, int] = attrs.field(factory=dict, converter=_copied, repr=False)
+    merges: MergeList = attrs.field(default=(), converter=as_merge_list, repr=False)  # type: ignore[assignment]
     dropout: float | None = None
     unk_token: str | None = None
     continuing_subword_prefix: str | None = None

@@ -8,11 +8,15 @@ import attrs
 from tokfw import InputError, Model, Token
 
 
+def _copied(vocab: Mapping[str, int]) -> dict[str, int]:
+    return dict(vocab)
+
+
 @attrs.frozen
 class WordLevel(Model):
     """Looks each word up. One that the vocabulary lacks is `unk_token`."""
 
-    vocab: dict[str, int] = attrs.field(factory=dict, converter=dict, repr=False)
+    vocab: dict[str, int] = attrs.field(factory=dict, converter=_copied, repr=False)
     unk_token: str = "<unk>"
 
     def get_vocab(self) -> dict[str, int]:

@@ -9,6 +9,10 @@ import attrs
 from tokfw import InputError, LoadError, Model, Token
 
 
+def _copied(vocab: Mapping[str, int]) -> dict[str, int]:
+    return dict(vocab)
+
+
 @attrs.frozen
 class WordPiece(Model):
     """Takes the longest piece again and again: "unhappy" gives "un", "##happy".
@@ -16,7 +20,7 @@ class WordPiece(Model):
     A word that cannot be covered so, or that is too long, is one `unk_token`.
     """
 
-    vocab: dict[str, int] = attrs.field(factory=dict, converter=dict, repr=False)
+    vocab: dict[str, int] = attrs.field(factory=dict, converter=_copied, repr=False)
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"
     max_input_chars_per_word: int = 100

@@ -7,10 +7,10 @@ from datetime import datetime
 from importlib import resources
 from typing import Any
 
-from tokfw import Tokenizer
 from tokfw._arguments import as_flag
 from tokfw._errors import InputError
 from tokfw._inputs import as_text
+from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw._tokenizer_spec import ROLES
 from tokfw.chat._markers import Tokens
 from tokfw.chat._mask import derived_mask, tagged_mask
@@ -69,8 +69,7 @@ class Chat:
     """
 
     def __init__(self, tok: Tokenizer, template: str | None = None, trust_content: bool = False) -> None:
-        if not isinstance(tok, Tokenizer):
-            raise InputError(f"Chat needs a tokfw.Tokenizer, not {tok!r:.60}. To read one, use tokfw.load.")
+        check_tokenizer(tok)
         self._tok, self._template, self._trust = tok, template, as_flag(trust_content, "trust_content")
         self._templates = {name: compiled(text) for name, text in _sources(tok, template).items()}
         self._roles = {role: token for role in ROLES if (token := getattr(tok, role)) is not None}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokfw._errors import InputError
 from tokfw._inputs import as_id, as_text
-from tokfw._tokenizer import Tokenizer
+from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw.chunking._cuts import Window
 
 # The last tokens of a window may belong to a word that it cuts through.
@@ -27,8 +27,7 @@ def chunk(tok: Tokenizer, text: str, max_tokens: int, overlap: int = 0) -> list[
     Cuts prefer the ends of paragraphs, then those of sentences, lines and words.
     A chunk repeats up to `overlap` tokens of the one before it. With no overlap, chunks join to the text.
     """
-    if not isinstance(tok, Tokenizer):
-        raise InputError(f"tok must be a tokfw.Tokenizer, not {tok!r:.60}")
+    check_tokenizer(tok)
     text = as_text(text, "the text")
     max_tokens, overlap = as_id(max_tokens, "max_tokens"), as_id(overlap, "overlap")
     template = tok.count("")

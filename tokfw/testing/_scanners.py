@@ -9,7 +9,7 @@ from tokfw.testing._hosts import host_of
 from tokfw.testing._tokenizers import NO_EXCEPTION, SPANS, TWICE, kernel_laws
 from tokfw.testing._trial import Trial, require, same
 from tokfw.text import Scanner
-from tokfw.text._engine import regex_scanner
+from tokfw.text._regex_scanner import regex_scanner
 
 
 def check(pattern: str, trial: Trial) -> None:

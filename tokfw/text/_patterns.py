@@ -84,6 +84,6 @@ def compile_pattern(pattern: Mapping[str, str]) -> Scanner:
         return _Checked(claimed)
     if not any(character in r"\.^$|?*+()[]{}" for character in source):
         return LiteralScanner(source)
-    from tokfw.text._engine import regex_scanner
+    from tokfw.text._regex_scanner import regex_scanner
 
     return regex_scanner(source)

@@ -22,7 +22,6 @@ __all__ = [
     "SPACE",
     "UPPER",
     "ClassScanner",
-    "class_bits",
     "classify",
     "contraction_end",
     "lines_or_spaces_end",
@@ -46,7 +45,7 @@ OTHER = 128  # control, format, private and unassigned characters
 
 @functools.cache
 def class_bits() -> bytes:
-    """The class bits of each code point."""
+    """The class bits of each code point. Not public: it serves `classify` and its compiled copy."""
     names = {"L": LETTER, "Lu": UPPER, "Lt": UPPER, "Ll": LOWER, "M": MARK, "N": NUMBER, "P": SIGN, "S": SIGN}
     classes = [(bits, ranges(name)) for name, bits in names.items()]
     return class_table([*classes, (BLANK, ranges("White_Space")), (NEWLINE, ranges_of("\r\n"))], OTHER)

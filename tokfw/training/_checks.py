@@ -3,13 +3,7 @@
 from tokfw._components import Model
 from tokfw._errors import InputError, PluginError
 from tokfw._inputs import as_id
-from tokfw._tokenizer import Tokenizer
 from tokfw._vocabulary import MAX_ID
-
-
-def check_tokenizer(value: object, name: str) -> None:
-    if not isinstance(value, Tokenizer):
-        raise InputError(f"{name} must be a tokfw.Tokenizer, not {type(value).__name__}")
 
 
 def as_size(value: object, name: str) -> int:

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from tokfw._components import Model, Place
 from tokfw._errors import InputError, PluginError, warn
-from tokfw._tokenizer import Tokenizer
-from tokfw.training._checks import as_size, check_tokenizer, checked_model
+from tokfw._tokenizer import Tokenizer, check_tokenizer
+from tokfw.training._checks import as_size, checked_model
 from tokfw.training._words import count_words
 
 
 def extend(tok: Tokenizer, texts: Iterable[str], count: int) -> Tokenizer:
     """A tokenizer with `count` more tokens, learnt from the texts. Every old id keeps its token."""
-    check_tokenizer(tok, "tok")
+    check_tokenizer(tok)
     count = as_size(count, "count")
     added = tok._vocabulary.added_ids
     if type(tok.model).extend is Model.extend:  # so that it fails before any text is read

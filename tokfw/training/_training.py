@@ -11,10 +11,10 @@ from tokfw._components import Model
 from tokfw._errors import InputError, warn
 from tokfw._inputs import as_list, as_text
 from tokfw._steps import steps_of
-from tokfw._tokenizer import Tokenizer
+from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw._tokenizer_spec import ROLES
 from tokfw.text import BYTE_ALPHABET
-from tokfw.training._checks import as_size, check_tokenizer, checked_model
+from tokfw.training._checks import as_size, checked_model
 from tokfw.training._templates import renumbered, specials_of
 from tokfw.training._words import count_words
 
@@ -26,7 +26,7 @@ def train(
 
     `special_tokens` get the first ids. The added, template, padding and role tokens of `tok` follow.
     """
-    check_tokenizer(tok, "tok")
+    check_tokenizer(tok)
     vocab_size = as_size(vocab_size, "vocab_size")
     added = _added_tokens(tok, special_tokens)
     reserved = list(dict.fromkeys([*added, *_named_tokens(tok)]))

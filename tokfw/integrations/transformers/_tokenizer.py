@@ -12,6 +12,7 @@ from transformers.utils.generic import PaddingStrategy
 import tokfw
 from tokfw._inputs import as_list
 from tokfw._pipeline import Reading
+from tokfw._tokenizer import check_tokenizer
 from tokfw._writing import write_whole
 from tokfw.integrations.transformers._batches import batch_of, columns_of
 from tokfw.integrations.transformers._settings import (
@@ -37,10 +38,7 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     is_fast = True  # to transformers this means: it has offsets and word ids
 
     def __init__(self, tok: tokfw.Tokenizer, **settings: Any) -> None:
-        if not isinstance(tok, tokfw.Tokenizer):
-            raise tokfw.InputError(
-                f"TokfwTokenizer takes a tokfw.Tokenizer, not {tok!r:.60}. tokfw.load reads one."
-            )
+        check_tokenizer(tok)
         refuse_pipeline_options(settings)
         self._tokenizer = tok
         if "additional_special_tokens" in settings:
