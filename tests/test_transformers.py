@@ -227,7 +227,7 @@ def test_a_plugins_model_is_saved_and_loaded_again(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda t: TokfwTokenizer("gpt2"), "tokfw.load reads one"),
+        (lambda t: TokfwTokenizer("gpt2"), "To read one, use tokfw.load"),
         (lambda t: setattr(t, "add_eos_token", True), "tok.replace.post_processor"),
         (lambda t: TokfwTokenizer.from_pretrained(".", add_prefix_space=True), "no add_prefix_space"),
         (lambda t: t(7), "must be a str or a list"),
