@@ -9,6 +9,7 @@ from tokfw._encoding import Encoding, framed
 from tokfw._errors import InputError, PluginError
 from tokfw._frames import Frame, Pad, Unit
 from tokfw._inputs import as_list, as_text, as_words, batch_item, thread_count
+from tokfw._kernels import accelerated
 from tokfw._options import Padding, Truncation, padded_length
 from tokfw._pipeline import Pipeline
 from tokfw._sources import Form, Source
@@ -60,6 +61,11 @@ class Encoder:
         self._repeatable = form is Form.TEXT and pipeline.model.cacheable
         self._direct = self._repeatable and self._ends is not None and not truncation and not padding
         self._ids, self._make_frame = pipeline.ids, self._frame_of_text
+        if self._direct and self._ends is not None and accelerated():
+            from tokfw._engine.direct import Direct
+
+            direct = Direct(self._ids, split_special, *self._ends, self._make_frame, self.encode)
+            self.encode = direct.encode  # type: ignore[method-assign]
 
     def encode(self, text: Any, pair: Any = None) -> Encoding:
         if self._direct and pair is None and isinstance(text, str):

@@ -29,6 +29,8 @@ class Encoding:
     Only `ids` is made at once. The others are made when they are first read.
     """
 
+    __slots__ = ("__dict__", "__weakref__", "_given", "_length", "_make_frame", "ids")
+
     def __init__(self, ids: list[int], make_frame: Callable[[Any, int], Frame], given: Any) -> None:
         self.ids = ids
         self._length = len(ids)
@@ -151,6 +153,10 @@ class Encoding:
         """All the fields, so that the tokenizer is not pickled along."""
         state = {name: getattr(self, name) for name in (*_FIELDS, "_length", "_ranges")}
         return state | {"overflowing": list(self.overflowing)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
 
 
 def framed(frame: Frame, sequences: Sequence[list[int]]) -> Encoding:

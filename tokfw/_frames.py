@@ -57,7 +57,12 @@ class Frame(NamedTuple):
         """A value for each token: for the template's, for those of a sequence's window, and for padding."""
         values: list[_T] = []
         for part in self.template:
-            values += run(part, self.window(part)) if isinstance(part, Slot) else [special(part)]
+            more = run(part, self.window(part)) if isinstance(part, Slot) else [special(part)]
+            if len(values) < len(more):  # each list is new, and the longer is not copied
+                more[:0] = values
+                values = more
+            else:
+                values += more
         if self.pad is None:
             return values
         filler = [padding] * (self.pad.length - len(values))

@@ -11,7 +11,8 @@ from libc.string cimport memcpy
 from tokfw.kernel.base cimport INTERFACE, Tokens, put_token
 from tokfw.kernel.buffers cimport PADDING, byte, character_size, is_continuation, read_character, write_character
 from tokfw.kernel.lexicon cimport Lexicon, expect, look_up
-from tokfw.kernel.merging cimport NO_ID, NO_MERGE, CharacterIds, Merges, MergingKernel, Symbol, id_of, set_id
+from tokfw.kernel.merging cimport CharacterIds, MergingKernel, Symbol, id_of, set_id
+from tokfw.kernel.pairs cimport NO_ID, NO_MERGE, Merges, merge_in, probe_of, rank_of
 
 from tokfw.text import BYTE_ALPHABET
 
@@ -189,15 +190,16 @@ cdef class Rivals:
         """Merges a character's bytes, and notes all that could take a part of it. False if several remain."""
         cdef byte[4] data
         cdef uint32_t[4] ids
-        cdef uint32_t rank, worst = 0
+        cdef uint32_t rank, found, worst = 0
         cdef size_t i, best, count = write_character(data, code)
         for i in range(count):
             ids[i] = self.kernel.byte_ids[data[i]]
         while count > 1:
             rank, best = NO_MERGE, 0
             for i in range(count - 1):
-                if self.kernel.merges.number(ids[i], ids[i + 1]) < rank:
-                    rank, best = self.kernel.merges.number(ids[i], ids[i + 1]), i
+                found = rank_of(merge_in(probe_of(&self.kernel.merges.table, ids[i], ids[i + 1])))
+                if found < rank:
+                    rank, best = found, i
             if rank == NO_MERGE:
                 return False
             self.note(character, ids[0], ids[count - 1], rank)

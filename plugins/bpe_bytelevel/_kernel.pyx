@@ -7,7 +7,8 @@ from libc.string cimport memcmp, memmove
 from tokfw.kernel.base cimport INTERFACE
 from tokfw.kernel.buffers cimport Bytes, byte, character_size, put_bytes, read_character
 from tokfw.kernel.lexicon cimport Lexicon, Words, look_up
-from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, MergingKernel, Symbol, id_of, set_id
+from tokfw.kernel.merging cimport CharacterIds, Cutter, MergingKernel, Symbol, id_of, set_id
+from tokfw.kernel.pairs cimport NO_ID, Merges
 
 
 cdef class BPEKernel(MergingKernel):
@@ -105,7 +106,7 @@ cdef class BPEKernel(MergingKernel):
         cdef int32_t result = look_up(words, left, left_size + right_size)
         if min(left_id, right_id, result) < 0:
             raise KeyError
-        return self.merges.add(left_id, right_id, result)
+        return self.merges.add(left_id, right_id, result, self.merges.ranks.size)
 
     cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
         cdef Symbol* out = symbols

@@ -8,7 +8,7 @@ from typing import Any
 
 from tokfw import LoadError, files
 from tokfw_plugins.format_json import _read_v1
-from tokfw_plugins.format_json._scores import read_decimal
+from tokfw_plugins.format_json._scores import decimal_reader
 from tokfw_plugins.format_json._specs import ROLES, Json, marks_each_segment, unk_of
 
 _TOK_001 = "TOK-001: a tokenizer.json is UTF-8 JSON that holds an object"
@@ -35,7 +35,7 @@ def read_file(path: Path, head: bytes, folder: files.Folder) -> Json | None:
         if spec or not _may_be_json(path, head):
             return spec
     try:
-        document = files.read_json(path, read_decimal)
+        document = files.read_json(path, decimal_reader())
     except LoadError as error:
         raise LoadError(f"{error} ({_TOK_001})") from error
     if not _is_vocabulary(document):
@@ -49,7 +49,7 @@ def read_file(path: Path, head: bytes, folder: files.Folder) -> Json | None:
 
 def read_text(text: str) -> Json:
     try:
-        document = files.parse_json(text.removeprefix("\ufeff"), "the text", read_decimal)
+        document = files.parse_json(text.removeprefix("\ufeff"), "the text", decimal_reader())
     except LoadError as error:
         raise LoadError(f"{error} ({_TOK_001})") from error
     return _read_document(document)

@@ -5,7 +5,11 @@ power of ten. Rounding twice leaves a quarter of T5's scores one bit away from P
 and that decides ties between splits.
 """
 
+import contextlib
 import math
+from collections.abc import Callable
+
+import tokfw
 
 _POWERS = [float(f"1e{exponent}") for exponent in range(309)]
 _DIGITS_LIMIT = 1 << 64
@@ -27,6 +31,16 @@ def read_decimal(text: str) -> float:
     kept = digits[:20] if int(digits[:20]) < _DIGITS_LIMIT else digits[:19]
     size = _scale(float(kept), int(exponent or 0) - len(fraction) + len(digits) - len(kept))
     return -size if text[0] == "-" else size
+
+
+def decimal_reader() -> Callable[[str], float]:
+    """`read_decimal`, or its compiled copy."""
+    if tokfw.accelerated():
+        with contextlib.suppress(ImportError):
+            from tokfw_plugins.format_json import _scores_kernel
+
+            return _scores_kernel.read_decimal
+    return read_decimal
 
 
 def _scale(size: float, exponent: int) -> float:

@@ -5,8 +5,9 @@ from libc.stdint cimport uint32_t
 from operator import itemgetter
 
 from tokfw.kernel.base cimport DECLINED, INTERFACE, Tokens, put_token
-from tokfw.kernel.buffers cimport byte, put_int, read_character
-from tokfw.kernel.merging cimport NO_ID, CharacterIds, Cutter, Merges, MergingKernel, Symbol, id_of, set_id
+from tokfw.kernel.buffers cimport byte, read_character
+from tokfw.kernel.merging cimport CharacterIds, Cutter, MergingKernel, Symbol, id_of, set_id
+from tokfw.kernel.pairs cimport NO_ID, Merges
 from tokfw.kernel.trie cimport NO_VALUE, ROOT, Trie, longest_key
 
 cdef enum:
@@ -62,8 +63,7 @@ cdef class MergeByScoreKernel(MergingKernel):
                 left = self.symbol_id(piece[:i], ids)
                 right = NO_ID if left == NO_ID else self.symbol_id(piece[i:], ids)
                 if right != NO_ID:
-                    self.merges.add(left, right, ids[piece])
-                    put_int(&self.merges.ranks, rank)
+                    self.merges.add(left, right, ids[piece], rank)
         self.merges.finish()
 
     cdef uint32_t symbol_id(self, str text, dict ids) except? 0:

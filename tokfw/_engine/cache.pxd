@@ -16,7 +16,6 @@ cdef enum:
     INLINE = 3
     TAGS = 15  # words cut by different stages are kept apart by a tag from 1 to this
     FIRST_BITS = 8
-    GROWTH_BITS = 2
     LAST_BITS = 19  # 16 MB
     MOST_EXTRA = 1 << 22  # 16 MB
     # A word that finds no slot so near its own is not kept, so no text can make a search slow.
@@ -43,8 +42,10 @@ cdef struct Cache:
 cdef inline Key key_of(const byte* word, size_t size, uint64_t tag) noexcept nogil:
     cdef size_t i
     cdef uint64_t hashed = 0
+    cdef const uint64_t* masks
     if size <= SHORT_WORD:
-        return Key(load(word) & FIRST_BYTES[size][0], load(word + 8) & FIRST_BYTES[size][1] | tag << 60 | size << 56)
+        masks = FIRST_BYTES[size]
+        return Key(load(word) & masks[0], load(word + 8) & masks[1] | (tag << 4 | size) << 56)
     for i in range(0, size - 8, 8):
         hashed = (hashed ^ hashed >> 29 ^ load(word + i)) * 0xD6E8FEB86659FD93ULL
     return Key(hashed ^ hashed >> 29 ^ load(word + size - 8), size | tag << 60)
@@ -55,8 +56,8 @@ cdef inline uint64_t hash_of(Key key) noexcept nogil:
     return key.low * 0x9E3779B97F4A7C15ULL + key.high * 0xD6E8FEB86659FD93ULL
 
 
-cdef inline Slot* home_of(const Cache* cache, uint64_t hashed) noexcept nogil:
-    return cache.slots + 2 * (hashed >> (65 - cache.bits))
+cdef inline size_t home_of(Key key, size_t bits) noexcept nogil:
+    return 2 * (hash_of(key) >> (65 - bits))
 
 
 cdef inline bint same(Key a, Key b) noexcept nogil:
@@ -65,7 +66,7 @@ cdef inline bint same(Key a, Key b) noexcept nogil:
 
 cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
     """The slot that holds this key, or else a free one, or else NULL."""
-    cdef size_t i, home = home_of(cache, hash_of(key)) - cache.slots
+    cdef size_t i, home = home_of(key, cache.bits)
     cdef Slot* slot
     for i in range(<size_t>PROBES):
         slot = cache.slots + (home ^ i)
@@ -74,9 +75,20 @@ cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
     return NULL
 
 
-cdef inline void expect(const Cache* cache, const Slot* home, Key key) noexcept nogil:
+cdef inline bint promote(Slot* home, Key key) noexcept nogil:
+    """Swaps a pair of slots if the second has this key. So a frequent word is in the first."""
+    if not same(home[1].key, key):
+        return False
+    home[0], home[1] = home[1], home[0]
+    return True
+
+
+cdef inline void expect_word(const Cache* cache, Key key) noexcept nogil:
+    prefetch(cache.slots + home_of(key, cache.bits))
+
+
+cdef inline void expect_values(const Cache* cache, const Slot* home) noexcept nogil:
     """Starts to fetch what `recall` will read for a word that is not whole in its slot."""
-    home += same(home[1].key, key)
     if home.count > INLINE:
         prefetch(cache.extra.data + home.values[0])
 
@@ -132,20 +144,21 @@ cdef inline void empty(Cache* cache) noexcept nogil:
 
 cdef inline int make_room(Cache* cache) except -1 nogil:
     """Also makes the first table of a zeroed cache."""
-    cdef Cache old = cache[0]
-    cdef size_t i, bits = min(old.bits + GROWTH_BITS, <size_t>LAST_BITS) if old.bits else FIRST_BITS
+    cdef const Slot* old = cache.slots
+    cdef size_t i, old_size = 1 << cache.bits if old else 0, bits = max(cache.bits + 1, <size_t>FIRST_BITS)
     cdef Slot* slot
-    if old.bits == LAST_BITS:
+    if cache.bits == LAST_BITS:
         empty(cache)
         return 0
     cdef void* memory = malloc((sizeof(Slot) << bits) + LINE)
     if not memory:
         raise MemoryError
-    cache.memory, cache.slots, cache.bits = memory, <Slot*>(<byte*>memory + -<size_t>memory % LINE), bits
+    cache.slots, cache.bits = <Slot*>(<byte*>memory + -<size_t>memory % LINE), bits
     memset(cache.slots, 0, sizeof(Slot) << bits)
-    for i in range(<size_t>1 << old.bits if old.bits else 0):
-        slot = slot_for(cache, old.slots[i].key) if old.slots[i].key.high else NULL
+    for i in range(old_size):
+        slot = slot_for(cache, old[i].key) if old[i].key.high else NULL
         if slot:
-            slot[0] = old.slots[i]
-    free(old.memory)
+            slot[0] = old[i]
+    free(cache.memory)
+    cache.memory = memory
     return 0

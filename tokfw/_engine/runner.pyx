@@ -1,8 +1,8 @@
 """Lends each call a worker, and turns what the stages leave in it into Python's objects."""
 
 cimport cython
-from cpython.array cimport array
-from cpython.list cimport PyList_New
+from cpython.array cimport array, clone
+from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport uint32_t
@@ -30,8 +30,12 @@ cdef enum:
     WORTH_THE_GIL = 2048
     # A worker gives back the memory of an array that a long text has grown beyond this many bytes.
     MOST_KEPT = 1 << 22
+    SMALL_CALL = 1024
+    # Offsets below this share the ints of ids.
+    MOST_SHARED = 1 << 16
 
-cdef Py_ssize_t MOST_IDLE = (os.cpu_count() or 1) + 2
+cdef Py_ssize_t MOST_IDLE = (os.cpu_count() or 1) + 1
+cdef array WORDS = array("I")
 cdef object AT_START = Place.START, AT_INSIDE = Place.INSIDE
 
 
@@ -110,6 +114,7 @@ cdef class Runner:
 
     cdef Stages stages
     cdef bint compiled
+    cdef Worker latest
     cdef list idle
     # Making an int takes several times as long as sharing one.
     cdef PyObject** ints
@@ -184,15 +189,20 @@ cdef class Runner:
 
     cdef Worker borrow(self, bint split_special, bint tracking):
         """A worker that an error interrupts is not given back."""
-        cdef Worker worker = self.idle.pop() if self.idle else Worker(self.stages.count)
+        cdef Worker worker = self.latest
+        self.latest = None
+        if worker is None:
+            worker = self.idle.pop() if self.idle else Worker(self.stages.count)
         worker.work.split_special, worker.work.tokens.tracking, worker.work.veto = split_special, tracking, NULL
         worker.work.cache = &worker.trace_cache if tracking else &worker.ids_cache
         worker.work.tokens.values.size = worker.numbers.size = 0
         return worker
 
     cdef give_back(self, Worker worker):
-        worker.shrink(MOST_KEPT)
-        if len(self.idle) < MOST_IDLE:
+        if worker.work.text.size + worker.work.tokens.values.size + worker.numbers.size > SMALL_CALL:
+            worker.shrink(MOST_KEPT)
+        self.latest, worker = worker, self.latest
+        if worker is not None and len(self.idle) < MOST_IDLE:
             self.idle.append(worker)
 
     cdef read(self, Worker worker, text, place):
@@ -267,28 +277,33 @@ cdef class Runner:
         return numbers
 
     cdef tuple as_trace(self, Worker worker, dict texts):
-        cdef const uint32_t* values = worker.work.tokens.values.data
-        cdef size_t i, start, end = 0, count = 0, size = worker.work.tokens.values.size
-        cdef list ids = [], offsets = []
+        cdef uint32_t* values = worker.work.tokens.values.data
+        cdef size_t i, start, end, count = 0, size = worker.work.tokens.values.size
+        for i in range(0, size, 3):
+            count += values[i] & (VERBATIM - 1) != NO_TOKEN
+        cdef list offsets = PyList_New(count)
         cdef dict texts_by_token = {}
-        cdef array words = array("I", bytes(size // 3 * sizeof(unsigned)))
+        cdef array words = clone(WORDS, count, False)
         cdef uint32_t id_, word = -1
-        cdef object first, last = 0
+        count = 0
         for i in range(0, size, 3):
             id_, word = values[i] & (VERBATIM - 1), word + (values[i] & NEW_WORD != 0)
             if id_ == NO_TOKEN:
                 continue
             if values[i] & VERBATIM:
                 texts_by_token[count] = texts[i]
-            start = worker.position(values[i + 1])
-            first = last if start == end else <object>start
-            end = worker.position(values[i + 2])
-            last = end
-            ids.append(<object>self.int_of(id_))
-            offsets.append(untracked_pair(first, last))
-            words.data.as_uints[count] = word
+            start, end = worker.position(values[i + 1]), worker.position(values[i + 2])
+            pair = untracked_pair(self.number(start), self.number(end))
+            Py_INCREF(pair)
+            PyList_SET_ITEM(offsets, count, pair)
+            values[count], words.data.as_uints[count] = id_, word  # the ids gather at the front
             count += 1
-        return ids, offsets, words[:count], texts_by_token
+        return self.as_list(values, count), offsets, words, texts_by_token
+
+    cdef inline object number(self, size_t value):
+        if value >= min(self.id_limit, <size_t>MOST_SHARED):
+            return value
+        return <object>(self.ints[value] if self.ints[value] else self.int_of(value))
 
 
 cdef inline tuple untracked_pair(first, second):

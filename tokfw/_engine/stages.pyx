@@ -6,10 +6,10 @@ stages run only for a word that it lacks.
 
 from libc.stdlib cimport calloc, free
 
-from tokfw._engine.cache cimport TAGS, Key, key_of, recall, remember
+from tokfw._engine.cache cimport TAGS, Key, expect_word, key_of, recall, remember
 from tokfw._engine.edges cimport before_cut, before_edits
 from tokfw._engine.matcher cimport Match, Matcher
-from tokfw._engine.window cimport WINDOW, fill_gaps, look_up_all, recall_all, remember_all
+from tokfw._engine.window cimport AHEAD, WINDOW, fill_gaps, look_up_all, recall_all, remember_all
 from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, check_size, put_token
 from tokfw.kernel.buffers cimport (
     Cursor, Ints, Span, as_str, character_start, put_bytes, put_int, reserve, seek,
@@ -123,12 +123,16 @@ cdef class Stages:
     cdef int words(self, Work* work, size_t index, const byte* text, bint cached) except -1 nogil:
         cdef const Spans* spans = &work.levels[index].spans
         cdef size_t i = 0
+        cdef Span ahead
         while i < spans.size:
             if cached and not work.tokens.tracking and index + 1 >= work.placed:
                 i = self.cached_words(work, index, text, i)
-            else:
-                self.piece(work, index, text, spans.data[i].start, spans.data[i].end, cached)
-                i += 1
+                continue
+            if cached and i + AHEAD < spans.size:
+                ahead = spans.data[i + AHEAD]
+                expect_word(work.cache, key_of(text + ahead.start, ahead.end - ahead.start, self.stages[index].tag))
+            self.piece(work, index, text, spans.data[i].start, spans.data[i].end, cached)
+            i += 1
         return 0
 
     cdef size_t cached_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil:

@@ -8,14 +8,15 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memmove
 
 from tokfw._engine.cache cimport (
-    INLINE, SHORT_WORD, Cache, Key, Slot, expect, hash_of, home_of, key_of, recall, remember, same,
+    INLINE, SHORT_WORD, Cache, Key, Slot,
+    expect_values, hash_of, home_of, key_of, promote, recall, remember, same,
 )
 from tokfw.kernel.buffers cimport Ints, Span, byte, reserve
-from tokfw.kernel.vectors cimport prefetch
+from tokfw.kernel.vectors cimport likely, prefetch
 
 cdef enum:
-    WINDOW = 1024
-    AHEAD = 48
+    WINDOW = 2048
+    AHEAD = 32
     SEEN_BITS = 11
     NO_MISS = WINDOW
 
@@ -40,38 +41,44 @@ cdef struct Window:
 
 
 cdef inline int look_up_all(
-    Window* window, const Cache* cache, const byte* text, const Span* words, size_t count, uint64_t tag, Ints* ids
+    Window* window, Cache* cache, const byte* text, const Span* words, size_t count, uint64_t tag, Ints* ids
 ) except -1 nogil:
     """Appends the ids of the words that lie whole in their first two slots, and notes a gap for each other."""
     reserve(ids, count * INLINE)
-    cdef Cache table = cache[0]  # a copy stays in registers
     cdef uint32_t* out = ids.data + ids.size
     cdef Gap* gap = window.gaps
-    cdef const Slot* slot
-    cdef size_t i, at = 0, found
-    cdef Key key
-    for i in range(min(count, <size_t>AHEAD)):
-        fetch(window, &table, i, key_of(text + words[i].start, words[i].end - words[i].start, tag))
-    for i in range(count):  # with no branch that depends on the cache
-        if i + AHEAD < count:
-            key = key_of(text + words[i + AHEAD].start, words[i + AHEAD].end - words[i + AHEAD].start, tag)
-            fetch(window, &table, i + AHEAD, key)
-        key, slot = window.keys[i], window.homes[i]
-        slot += same(slot[1].key, key)
-        found = same(slot.key, key) & (slot.count <= INLINE)
-        memcpy(out + at, slot.values, (INLINE + 1) * sizeof(uint32_t))
-        gap.word, gap.at = i, at
-        at += slot.count & -found
-        gap += 1 - found
+    cdef Slot* slot
+    cdef size_t i, first = 0, last, at = 0
+    fetch(window, cache, text, words, 0, min(count, <size_t>AHEAD), tag)
+    while first < count:
+        last = min(first + AHEAD, count)
+        fetch(window, cache, text, words, last, min(last + AHEAD, count), tag)
+        for i in range(first, last):
+            slot = window.homes[i]
+            if likely(same(slot.key, window.keys[i])) or promote(slot, window.keys[i]):
+                if likely(slot.count <= INLINE):
+                    memcpy(out + at, slot.values, (INLINE + 1) * sizeof(uint32_t))
+                    at += slot.count
+                    continue
+            gap.word, gap.at = i, at
+            gap += 1
+        first = last
     window.gap_count = gap - window.gaps
     ids.size += at
     gap.at = at
     return 0
 
 
-cdef inline void fetch(Window* window, const Cache* cache, size_t i, Key key) noexcept nogil:
-    window.keys[i], window.homes[i] = key, home_of(cache, hash_of(key))
-    prefetch(window.homes[i])
+cdef inline void fetch(
+    Window* window, const Cache* cache, const byte* text, const Span* words, size_t first, size_t last, uint64_t tag
+) noexcept nogil:
+    cdef Slot* slots = cache.slots
+    cdef size_t i, bits = cache.bits
+    cdef Key key
+    for i in range(first, last):
+        window.keys[i] = key = key_of(text + words[i].start, words[i].end - words[i].start, tag)
+        window.homes[i] = slots + home_of(key, bits)
+        prefetch(slots + home_of(key, bits))
 
 
 cdef inline int recall_all(Window* window, const Cache* cache, const byte* text, const Span* words) except -1 nogil:
@@ -81,7 +88,7 @@ cdef inline int recall_all(Window* window, const Cache* cache, const byte* text,
     cdef Span word
     window.side.size = window.miss_count = 0
     for i in range(window.gap_count):
-        expect(cache, window.homes[window.gaps[i].word], window.keys[window.gaps[i].word])
+        expect_values(cache, window.homes[window.gaps[i].word])
     for i in range(window.gap_count):
         gap = window.gaps + i
         word, gap.start, gap.miss = words[gap.word], window.side.size, NO_MISS

@@ -1,38 +1,12 @@
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 
 from tokfw.kernel.base cimport ModelKernel, Splitter, Tokens
-from tokfw.kernel.buffers cimport Ints, Span, byte
-
-cdef enum:
-    # A pair of ids and the number of its merge share 64 bits. A larger model has no kernel.
-    ID_BITS = 21
-    RANK_BITS = 22
-    NO_ID = (1 << ID_BITS) - 1
-    NO_MERGE = (1 << RANK_BITS) - 1
+from tokfw.kernel.buffers cimport byte
+from tokfw.kernel.pairs cimport NO_ID, Merges
 
 cdef struct Symbol:
     # The caller sets `id` and `start`. The symbols that merging leaves are linked by `after`.
     uint32_t id, start, before, after
-
-cdef struct Pairs:
-    # A cuckoo table. Half of all searches fail, and this way none of them needs a branch.
-    uint64_t* slots
-    uint64_t size, factor
-    # A Bloom filter, small enough to stay near the processor, says which of a pair's two slots to read.
-    uint64_t* filter
-    uint64_t filter_size
-
-
-cdef class Merges:
-    cdef Pairs pairs
-    cdef Ints lefts, rights, results
-    # Where merges tie, the rank of each. Else it is empty, and a merge's number is its rank.
-    cdef Ints ranks
-    cdef int add(self, uint32_t left, uint32_t right, uint32_t result) except -1
-    cdef int finish(self) except -1
-    cdef bint insert(self, uint32_t number) noexcept
-    cdef int make_filter(self) except -1
-    cdef uint32_t number(self, uint32_t left, uint32_t right) noexcept nogil
 
 
 cdef class MergingKernel(ModelKernel):

@@ -1,161 +1,29 @@
 """Joins neighbouring symbols, the best pair first: what all kinds of BPE share."""
 
-from libc.stdint cimport UINT32_MAX
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdint cimport UINT32_MAX, uint64_t
+from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from tokfw.kernel.base cimport DECLINED, INTERFACE, put_token, scratch
-from tokfw.kernel.buffers cimport Spans, is_continuation, put_int, reserve, write_character
+from tokfw.kernel.buffers cimport Span, Spans, is_continuation, reserve, write_character
+from tokfw.kernel.pairs cimport BITS, NO_MERGE, Probe, Table, merge_in, probe_of, rank_of, result_of
 from tokfw.kernel.vectors cimport lowest, prefetch
 
 cdef enum:
     # Up to so many symbols, searching them all for the best pair is faster than a heap.
     FEW = 512
-    POSITION_BITS = 32 - RANK_BITS
+    POSITION_BITS = 32 - BITS
     # Each merge waits for memory, so this many words take turns.
-    GROUP = 32
+    GROUP = 64
     SPARE = 8  # entries after a word's own, for `lowest`
-    MOST_KICKS = 500
-
-cdef uint64_t EMPTY = ~0ULL  # the pair (NO_ID, NO_ID), with NO_MERGE
-
-cdef struct Probe:
-    uint64_t pair
-    uint64_t* slots[2]
 
 cdef struct Word:
     Symbol* symbols
-    uint32_t* keys  # of each pair: its rank, and then its position
+    # Of each pair: its rank and then its position, and what it merges into.
+    uint32_t* keys
+    uint32_t* results
     uint32_t count, best, before
     Probe probes[2]  # for the two pairs that its last merge made
-
-
-cdef inline uint64_t hash_of(const Pairs* pairs, uint64_t pair) noexcept nogil:
-    cdef uint64_t mixed = (pair >> RANK_BITS) * pairs.factor
-    return (mixed ^ mixed >> 32) * pairs.factor
-
-
-cdef inline uint64_t* slot_of(const Pairs* pairs, uint64_t hashed, int which) noexcept nogil:
-    return pairs.slots + ((hashed & UINT32_MAX if which else hashed >> 32) * pairs.size >> 32)
-
-
-cdef inline uint64_t* filter_word(const Pairs* pairs, uint64_t hashed) noexcept nogil:
-    return pairs.filter + ((hashed >> 32) * pairs.filter_size >> 32)
-
-
-cdef inline uint64_t filter_bits(uint64_t hashed, int which) noexcept nogil:
-    return 1ULL << (hashed >> (8 + 12 * which) & 63) | 1ULL << (hashed >> (14 + 12 * which) & 63)
-
-
-cdef inline uint64_t* likely_slot(const Pairs* pairs, uint64_t hashed, int which) noexcept nogil:
-    """Where the filter rules the slot out, the first of the table stands in."""
-    cdef size_t is_likely = filter_bits(hashed, which) & ~filter_word(pairs, hashed)[0] == 0
-    return pairs.slots + ((slot_of(pairs, hashed, which) - pairs.slots) & -is_likely)
-
-
-cdef inline Probe probe_of(const Pairs* pairs, uint64_t left, uint64_t right) noexcept nogil:
-    cdef Probe probe
-    probe.pair = (left << ID_BITS | right) << RANK_BITS
-    cdef uint64_t hashed = hash_of(pairs, probe.pair)
-    probe.slots[0], probe.slots[1] = likely_slot(pairs, hashed, 0), likely_slot(pairs, hashed, 1)
-    return probe
-
-
-cdef inline uint32_t number_in(Probe probe) noexcept nogil:
-    return min(probe.slots[0][0] ^ probe.pair, probe.slots[1][0] ^ probe.pair, <uint64_t>NO_MERGE)
-
-
-cdef inline uint32_t rank_in(Merges merges, Probe probe) noexcept nogil:
-    cdef uint32_t number = number_in(probe)
-    prefetch(merges.results.data + min(number, merges.results.size))
-    return merges.ranks.data[number] if merges.ranks.size and number != NO_MERGE else number
-
-
-cdef inline Probe probe_at(Merges merges, const Symbol* symbols, uint32_t left) noexcept nogil:
-    return probe_of(&merges.pairs, symbols[left].id, symbols[symbols[left].after].id)
-
-
-cdef inline uint32_t join(Merges merges, Symbol* symbols, uint32_t left, uint32_t rank) noexcept nogil:
-    """Merges a symbol with the next, and returns the one that has gone."""
-    cdef uint32_t right = symbols[left].after, number = rank
-    if merges.ranks.size:
-        number = number_in(probe_at(merges, symbols, left))
-    symbols[left].id, symbols[right].id = merges.results.data[number], NO_ID
-    symbols[left].after = symbols[right].after
-    symbols[symbols[right].after].before = left
-    return right
-
-
-cdef class Merges:
-    """`add` each merge, the best first, and then `finish`. Of two merges of one pair the later counts."""
-
-    def __dealloc__(self):
-        free(self.pairs.slots)
-        free(self.pairs.filter)
-        free(self.lefts.data)
-        free(self.rights.data)
-        free(self.results.data)
-        free(self.ranks.data)
-
-    cdef int add(self, uint32_t left, uint32_t right, uint32_t result) except -1:
-        if max(left, right, result) >= NO_ID or self.results.size >= NO_MERGE:
-            raise OverflowError("the model is too large for its kernel")
-        put_int(&self.lefts, left)
-        put_int(&self.rights, right)
-        put_int(&self.results, result)
-        return 0
-
-    cdef int finish(self) except -1:
-        cdef uint64_t attempt = 0
-        cdef size_t i
-        while True:
-            free(self.pairs.slots)
-            self.pairs.size = 16 + self.results.size * (9 + attempt) // 4
-            self.pairs.factor = 0x9E3779B97F4A7C15ULL * (2 * attempt + 1)
-            self.pairs.slots = <uint64_t*>malloc(self.pairs.size * sizeof(uint64_t))
-            if not self.pairs.slots:
-                raise MemoryError
-            memset(self.pairs.slots, 0xFF, self.pairs.size * sizeof(uint64_t))
-            for i in range(self.results.size):
-                if not self.insert(i):
-                    break
-            else:
-                break
-            attempt += 1
-        return self.make_filter()
-
-    cdef bint insert(self, uint32_t number) noexcept:
-        cdef uint64_t entry = (<uint64_t>self.lefts.data[number] << ID_BITS | self.rights.data[number]) << RANK_BITS
-        cdef uint64_t hashed = hash_of(&self.pairs, entry)
-        cdef uint64_t* slot = slot_of(&self.pairs, hashed, 0)
-        if slot[0] != EMPTY and slot[0] ^ entry > NO_MERGE:  # a slot is never emptied
-            slot = slot_of(&self.pairs, hashed, 1)
-        entry |= number
-        for _ in range(MOST_KICKS):
-            entry, slot[0] = slot[0], entry
-            if entry == EMPTY or entry ^ slot[0] <= NO_MERGE:
-                return True
-            hashed = hash_of(&self.pairs, entry)
-            slot = slot_of(&self.pairs, hashed, slot_of(&self.pairs, hashed, 0) == slot)
-        return False
-
-    cdef int make_filter(self) except -1:
-        cdef uint64_t* slot
-        cdef uint64_t hashed
-        cdef size_t i
-        self.pairs.filter_size = 1 + self.results.size // 8
-        self.pairs.filter = <uint64_t*>calloc(self.pairs.filter_size, sizeof(uint64_t))
-        if not self.pairs.filter:
-            raise MemoryError
-        for i in range(self.pairs.size):
-            slot = self.pairs.slots + i
-            if slot[0] != EMPTY:
-                hashed = hash_of(&self.pairs, slot[0])
-                filter_word(&self.pairs, hashed)[0] |= filter_bits(hashed, slot_of(&self.pairs, hashed, 0) != slot)
-        return 0
-
-    cdef uint32_t number(self, uint32_t left, uint32_t right) noexcept nogil:
-        return number_in(probe_of(&self.pairs, left, right))
 
 
 cdef class MergingKernel(ModelKernel):
@@ -201,7 +69,7 @@ cdef Py_ssize_t tokenize_group(
         size = spans[i].end - spans[i].start
         room, longest = room + size + SPARE, max(longest, size)
     cdef size_t heap_size = 2 * longest if longest > FEW else 0
-    cdef uint64_t* heap = <uint64_t*>scratch(tokens, 8 * heap_size + room * (sizeof(Symbol) + sizeof(uint32_t)))
+    cdef uint64_t* heap = <uint64_t*>scratch(tokens, 8 * heap_size + room * (sizeof(Symbol) + 8))
     cdef Symbol* symbols = <Symbol*>(heap + heap_size)
     cdef uint32_t* keys = <uint32_t*>(symbols + room)
     for i in range(count):
@@ -209,12 +77,13 @@ cdef Py_ssize_t tokenize_group(
         if symbol_count < 0:
             count = i
             break
-        words[i].symbols, words[i].keys, words[i].count = symbols, keys, symbol_count
+        words[i].symbols, words[i].count = symbols, symbol_count
+        words[i].keys, words[i].results = keys, keys + room
         link(symbols, symbol_count)
         if symbol_count > FEW:
-            merge_by_heap(model.merges, symbols, symbol_count, heap)
+            merge_by_heap(model.merges.table, symbols, symbol_count, heap)
         symbols, keys = symbols + symbol_count + 1, keys + symbol_count + SPARE
-    merge_in_turns(model.merges, words, count)
+    merge_in_turns(model.merges.table, words, count)
     for i in range(count):
         size = spans[i].end - spans[i].start
         if model.put_tokens(text + spans[i].start, size, words[i].symbols, words[i].count, tokens) == DECLINED:
@@ -231,16 +100,31 @@ cdef inline void link(Symbol* symbols, uint32_t count) noexcept nogil:
     symbols[count].id = NO_ID
 
 
-cdef void merge_in_turns(Merges merges, Word* words, size_t count) noexcept nogil:
-    """In each round, every word first finds its best pair, and then merges it. Each fetches ahead."""
+cdef inline Probe probe_at(const Table* table, const Symbol* symbols, uint32_t left) noexcept nogil:
+    return probe_of(table, symbols[left].id, symbols[symbols[left].after].id)
+
+
+cdef inline uint32_t join(Symbol* symbols, uint32_t left, uint32_t result) noexcept nogil:
+    """Merges a symbol with the next, and returns the one that has gone."""
+    cdef uint32_t right = symbols[left].after
+    symbols[left].id, symbols[right].id = result, NO_ID
+    symbols[left].after = symbols[right].after
+    symbols[symbols[right].after].before = left
+    return right
+
+
+cdef void merge_in_turns(Table table, Word* words, size_t count) noexcept nogil:
+    """In each round, every word finds its best pair, merges it, and reads the slots that it has fetched."""
     cdef Word* active[GROUP]
     cdef Word* word
-    cdef size_t i, remaining = 0
+    cdef size_t i, j, remaining = 0
     for i in range(count):
         if 1 < words[i].count <= FEW:
-            rank_all(merges, words + i)
-            active[remaining] = words + i
+            active[remaining] = word = words + i
             remaining += 1
+            for j in range(<size_t>word.count - 1):
+                note(word, j, probe_of(&table, word.symbols[j].id, word.symbols[j + 1].id))
+            memset(word.keys + word.count - 1, 0xFF, SPARE * sizeof(uint32_t))
     while remaining:
         count, remaining = remaining, 0
         for i in range(count):
@@ -248,47 +132,44 @@ cdef void merge_in_turns(Merges merges, Word* words, size_t count) noexcept nogi
             word.best = lowest(word.keys, word.count - 1)
             remaining += word.best >> POSITION_BITS != NO_MERGE
         for i in range(remaining):
-            merge_best(merges, active[i])
+            merge_best(&table, active[i])
         for i in range(remaining):
-            word = active[i]
-            word.keys[word.before] = rank_in(merges, word.probes[0]) << POSITION_BITS | word.before
-            word.keys[word.best] = rank_in(merges, word.probes[1]) << POSITION_BITS | word.best
+            note(active[i], active[i].before, active[i].probes[0])
+            note(active[i], active[i].best, active[i].probes[1])
 
 
-cdef inline void rank_all(Merges merges, Word* word) noexcept nogil:
-    cdef Pairs pairs = merges.pairs
-    cdef uint32_t i
-    for i in range(word.count - 1):
-        word.keys[i] = rank_in(merges, probe_of(&pairs, word.symbols[i].id, word.symbols[i + 1].id)) << POSITION_BITS | i
-    memset(word.keys + word.count - 1, 0xFF, SPARE * sizeof(uint32_t))
+cdef inline void note(Word* word, uint32_t position, Probe probe) noexcept nogil:
+    cdef uint64_t merge = merge_in(probe)
+    word.keys[position], word.results[position] = rank_of(merge) << POSITION_BITS | position, result_of(merge)
 
 
-cdef inline void merge_best(Merges merges, Word* word) noexcept nogil:
+cdef inline void merge_best(const Table* table, Word* word) noexcept nogil:
     """Leaves the position of the merged symbol in `best`."""
     cdef uint32_t left = word.best & ((1 << POSITION_BITS) - 1)
-    word.keys[join(merges, word.symbols, left, word.best >> POSITION_BITS)] = UINT32_MAX
+    word.keys[join(word.symbols, left, word.results[left])] = UINT32_MAX
     word.best, word.before = left, word.symbols[left].before
-    word.probes[0] = probe_of(&merges.pairs, word.symbols[word.before].id, word.symbols[left].id)
-    word.probes[1] = probe_at(merges, word.symbols, left)
+    word.probes[0] = probe_of(table, word.symbols[word.before].id, word.symbols[left].id)
+    word.probes[1] = probe_at(table, word.symbols, left)
     prefetch(word.probes[0].slots[0])
     prefetch(word.probes[0].slots[1])
     prefetch(word.probes[1].slots[0])
     prefetch(word.probes[1].slots[1])
 
 
-cdef void merge_by_heap(Merges merges, Symbol* symbols, uint32_t count, uint64_t* heap) noexcept nogil:
+cdef void merge_by_heap(Table table, Symbol* symbols, uint32_t count, uint64_t* heap) noexcept nogil:
     cdef size_t size = 0
     cdef uint32_t left, rank
+    cdef uint64_t merge
     for left in range(count - 1):
-        size = push(heap, size, rank_in(merges, probe_at(merges, symbols, left)), left)
+        size = push(heap, size, rank_of(merge_in(probe_at(&table, symbols, left))), left)
     while size:
         rank, left = heap[0] >> 32, <uint32_t>heap[0]
-        size = pop(heap, size)
-        if rank_in(merges, probe_at(merges, symbols, left)) == rank:
-            join(merges, symbols, left, rank)
-            size = push(heap, size, rank_in(merges, probe_at(merges, symbols, left)), left)
+        size, merge = pop(heap, size), merge_in(probe_at(&table, symbols, left))
+        if rank_of(merge) == rank:
+            join(symbols, left, result_of(merge))
+            size = push(heap, size, rank_of(merge_in(probe_at(&table, symbols, left))), left)
             left = symbols[left].before
-            size = push(heap, size, rank_in(merges, probe_at(merges, symbols, left)), left)
+            size = push(heap, size, rank_of(merge_in(probe_at(&table, symbols, left))), left)
 
 
 cdef inline size_t push(uint64_t* heap, size_t size, uint64_t rank, uint32_t left) noexcept nogil:

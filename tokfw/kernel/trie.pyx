@@ -8,6 +8,9 @@ from tokfw.kernel.buffers cimport Bytes, Ints, grow, length_of, put_int, reserve
 cdef enum:
     # Searching further back for a free place would fill a few more holes, in quadratic time.
     SEARCHED = 512
+    # Siblings seldom fit where others have not. The holes that they leave go to single children.
+    SEARCHED_FOR_SIBLINGS = 16
+    FEW_KEYS = 24
 
 
 cdef class Trie:
@@ -76,7 +79,8 @@ cdef class Trie:
     cdef uint32_t place_children(self, uint32_t parent, const byte* labels, size_t count) except 0:
         while self.nodes[self.first_free].parent:
             self.first_free += 1
-        cdef size_t base = max(self.first_free, <size_t>labels[0] + ROOT + 1) - labels[0], i = 0
+        cdef size_t first = self.first_free if count == 1 else max(self.first_free, self.first_for_siblings)
+        cdef size_t base = max(first, <size_t>labels[0] + ROOT + 1) - labels[0], i = 0
         while True:
             self.cover(base + 257)
             for i in range(count):
@@ -88,7 +92,9 @@ cdef class Trie:
         for i in range(count):
             self.nodes[base + labels[i]].parent = parent
         self.nodes[parent].base = base
-        if base > self.first_free + SEARCHED:
+        if base + labels[0] > first + SEARCHED_FOR_SIBLINGS and count > 1:
+            self.first_for_siblings = base + labels[0] - SEARCHED_FOR_SIBLINGS
+        if base > self.first_free + SEARCHED and count == 1:
             self.first_free = base - SEARCHED
         return base
 
@@ -119,10 +125,8 @@ cdef size_t group(
     """
     cdef uint32_t[257] starts
     cdef size_t i, rank, kinds = 0, at = 0
-    if count == 1:
-        ends[0], ends[1] = bounds[keys[0]] + depth == bounds[keys[0] + 1], 1
-        labels[0] = column[bounds[keys[0]]]
-        return 1 - ends[0]
+    if count <= FEW_KEYS:
+        return group_few(column, bounds, depth, keys, count, labels, ends)
     memset(starts, 0, sizeof(starts))
     for i in range(count):
         starts[rank_of(column, bounds, depth, keys[i])] += 1
@@ -137,6 +141,30 @@ cdef size_t group(
         rank = rank_of(column, bounds, depth, keys[spare + i])
         keys[starts[rank]] = keys[spare + i]
         starts[rank] += 1
+    return kinds
+
+
+cdef size_t group_few(
+    const byte* column, const uint32_t* bounds, uint32_t depth,
+    uint32_t* keys, size_t count, byte* labels, uint32_t* ends,
+) noexcept:
+    """As `group`, by insertion."""
+    cdef uint32_t[FEW_KEYS] ranks
+    cdef size_t i, at, kinds = 0
+    cdef uint32_t key, rank
+    for i in range(count):
+        at, key, rank = i, keys[i], rank_of(column, bounds, depth, keys[i])
+        while at and ranks[at - 1] > rank:
+            ranks[at], keys[at] = ranks[at - 1], keys[at - 1]
+            at -= 1
+        ranks[at], keys[at] = rank, key
+    ends[0] = rank = 0
+    for i in range(count):
+        if ranks[i] != rank:
+            rank = ranks[i]
+            labels[kinds] = rank - 1
+            kinds += 1
+        ends[kinds] = i + 1
     return kinds
 
 

@@ -14,12 +14,14 @@
 /* Compiler intrinsics */
 
 #if defined(__GNUC__)
+#define tokfw_likely(condition) __builtin_expect(!!(condition), 1)
 #define tokfw_prefetch(address) __builtin_prefetch(address)
 #define tokfw_lowest_bit(bits) __builtin_ctzll(bits)
 #define tokfw_highest_bit(bits) (63 - __builtin_clzll(bits))
 #define tokfw_read_shared(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
 #define tokfw_write_shared(address, value) __atomic_store_n(address, value, __ATOMIC_RELEASE)
 #else
+#define tokfw_likely(condition) (condition)
 #define tokfw_prefetch(address) ((void)0)
 #define tokfw_read_shared(address) (*(volatile uint32_t *)(address))
 #define tokfw_write_shared(address, value) (*(volatile uint32_t *)(address) = (value))

@@ -4,6 +4,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef extern from "tokfw/kernel/vectors.h" nogil:
     void prefetch "tokfw_prefetch"(const void* address)
+    bint likely "tokfw_likely"(bint condition)
     int lowest_bit "tokfw_lowest_bit"(uint64_t bits)
     int highest_bit "tokfw_highest_bit"(uint64_t bits)
     uint64_t load "tokfw_load"(const uint8_t* data)
