@@ -162,6 +162,32 @@ def test_byte_level_merges_that_reach_across_characters(seed):
     assert_twins(tok, [*texts, "".join(rng.choices(letters[2:-1], k=700))])
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_words_that_spell_a_token_but_may_not_merge_into_it(seed):
+    rng, tokens, merges = random.Random(seed), ["a", "b", "c"][: 2 + seed % 2], []
+    while len(merges) < 60:
+        pair = tuple(rng.choices(tokens[: rng.randint(2, len(tokens))], k=2))
+        if len("".join(pair)) < 15:
+            merges.append(pair)
+            tokens.append("".join(pair))
+    if seed % 3 == 0:
+        merges.sort(key=lambda pair: tokens.index("".join(pair)) + rng.randint(0, 8))
+    vocab = {token: id_ for id_, token in enumerate(dict.fromkeys([*BYTE_ALPHABET, *tokens]))}
+    tok = tokfw.Tokenizer(BPE(vocab, merges), pre_tokenizer=pre_tokenizers.ByteLevel(add_prefix_space=False))
+    assert_twins(tok, tokens)
+
+
+def test_decimals():
+    from tokfw_plugins.format_json import _scores, _scores_kernel
+
+    rng = random.Random(SEEDS.start)
+    numbers = [rng.uniform(-1, 1) * 10 ** rng.randint(-6, 18) for _ in range(5000)]
+    texts = [*map(repr, numbers), *(f"{n:.{rng.randint(1, 19)}f}" for n in numbers), "-0.0", "1E5", "2.5e-0"]
+    assert [_scores_kernel.read_decimal(t).hex() for t in texts] == [
+        _scores.read_decimal(t).hex() for t in texts
+    ]
+
+
 def test_unigram_rebases_long_sums_in_single_precision():
     rng = random.Random(0)
     pieces = {"".join(rng.choices("abé", k=rng.randint(1, 4))) for _ in range(60)}

@@ -15,6 +15,7 @@ from tokfw._pipeline import Pipeline
 from tokfw._sources import Form, Source
 from tokfw._windows import cut
 
+Encode = Callable[[Any, Any], Encoding]
 Template = tuple[Special | Slot, ...]
 
 
@@ -61,13 +62,24 @@ class Encoder:
         self._repeatable = form is Form.TEXT and pipeline.model.cacheable
         self._direct = self._repeatable and self._ends is not None and not truncation and not padding
         self._ids, self._make_frame = pipeline.ids, self._frame_of_text
+        self._ids_first: Encode = self._encode
         if self._direct and self._ends is not None and accelerated():
             from tokfw._engine.direct import Direct
 
-            direct = Direct(self._ids, split_special, *self._ends, self._make_frame, self.encode)
-            self.encode = direct.encode  # type: ignore[method-assign]
+            self._ids_first = Direct(
+                self._ids, split_special, *self._ends, self._make_frame, self._encode
+            ).encode
+        self.encode: Encode = self._ids_first
 
-    def encode(self, text: Any, pair: Any = None) -> Encoding:
+    def _expect_trace(self) -> None:
+        """A caller who has read offsets, words or tokens is likely to read the next ones too."""
+        self.encode = self._trace_first
+
+    def _trace_first(self, text: Any, pair: Any) -> Encoding:
+        self.encode = self._ids_first
+        return self._in_general(text, pair, trace_now=True)
+
+    def _encode(self, text: Any, pair: Any) -> Encoding:
         if self._direct and pair is None and isinstance(text, str):
             try:
                 ids = self._ids(text, self._split_special)
@@ -75,10 +87,13 @@ class Encoder:
                 as_text(text, "the text")
                 raise
             return self._directly(ids, text) if self._added else Encoding(ids, self._make_frame, text)
+        return self._in_general(text, pair, trace_now=False)
+
+    def _in_general(self, text: Any, pair: Any, trace_now: bool) -> Encoding:
         given = (text,) if pair is None else (text, pair)
         names = ("the text",) if pair is None else ("the first text", "the second text")
         sources = [self._source(value, name) for value, name in zip(given, names, strict=True)]
-        return self._finish([sources], [[source.ids() for source in sources]], in_batch=False)[0]
+        return self._finish([sources], [[source.ids(trace_now) for source in sources]], in_batch=False)[0]
 
     def _directly(self, ids: list[int], text: str) -> Encoding:
         assert self._ends is not None
@@ -87,12 +102,12 @@ class Encoder:
         return Encoding(ids, self._make_frame, text)
 
     def _frame_of_text(self, text: str, length: int) -> Frame:
-        source = Source(self._pipeline, text, self._form, self._split_special)
+        source = Source(self._pipeline, text, self._form, self._split_special, self._expect_trace)
         return self._frame([source], [length - self._added])
 
     def _source(self, value: object, where: str) -> Source:
         given = as_words(value, where) if self._form >= Form.WORDS else as_text(value, where)
-        return Source(self._pipeline, given, self._form, self._split_special)
+        return Source(self._pipeline, given, self._form, self._split_special, self._expect_trace)
 
     def _frame(self, sources: list[Source], lengths: list[int]) -> Frame:
         template = self._templates[len(sources) - 1]

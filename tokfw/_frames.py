@@ -100,7 +100,9 @@ class Frame(NamedTuple):
 
     def _offsets(self, slot: Slot, window: range) -> list[tuple[int, int]]:
         source = self.sources[slot.sequence]
-        offsets = source.trace.offsets[window.start : window.stop]
+        offsets = source.trace.offsets
+        if len(self.template) > 1 or len(window) < len(offsets):  # else nothing reads or changes them again
+            offsets = offsets[window.start : window.stop]
         if self.processor is not None and self.processor.trims:
             tokens = source.tokens(window)
             if source.marks:  # a mark takes no room, so there is none to trim

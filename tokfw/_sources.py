@@ -2,7 +2,7 @@
 
 import enum
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
 from tokfw._components import Place
@@ -28,8 +28,14 @@ class Source:
     """The tokens of a text or of a list of words, before truncation."""
 
     def __init__(
-        self, pipeline: Pipeline, given: str | Sequence[str], form: Form, split_special: bool
+        self,
+        pipeline: Pipeline,
+        given: str | Sequence[str],
+        form: Form,
+        split_special: bool,
+        on_trace: Callable[[], None],
     ) -> None:
+        self._on_trace = on_trace
         self._pipeline, self._given, self._form, self._split_special = pipeline, given, form, split_special
         self._trace: Trace | None = None
         self._byte_positions: dict[int, array[int]] = {}
@@ -37,13 +43,18 @@ class Source:
         if form is Form.WHOLE_WORDS:
             self._trace, self._given, self.marks = trace_whole_words(pipeline, given, split_special)
 
-    def ids(self) -> list[int]:
-        if self._trace is None and isinstance(self._given, str) and self._pipeline.model.cacheable:
-            return self._pipeline.ids(self._given, self._split_special, _PLACES[self._form])
-        return self.trace.ids  # a second run might not give the same tokens
+    def ids(self, trace_now: bool = False) -> list[int]:
+        # With a model that is not cacheable, a second run might not give the same tokens.
+        if trace_now or self._trace or not (isinstance(self._given, str) and self._pipeline.model.cacheable):
+            return self._traced().ids
+        return self._pipeline.ids(self._given, self._split_special, _PLACES[self._form])
 
     @property
     def trace(self) -> Trace:
+        self._on_trace()
+        return self._traced()
+
+    def _traced(self) -> Trace:
         if self._trace is None:
             if isinstance(self._given, str):
                 self._trace = self._pipeline.trace(self._given, self._split_special, _PLACES[self._form])

@@ -269,7 +269,7 @@ class Tokenizer:
 
     def encode_pretokenized(self, words: Sequence[str], **options: Unpack[Options]) -> Encoding:
         """The tokens of words that are never split further. Offsets count in the words joined by spaces."""
-        return self._encoder_with(options, _CHARACTERS, Form.WHOLE_WORDS).encode(words)
+        return self._encoder_with(options, _CHARACTERS, Form.WHOLE_WORDS).encode(words, None)
 
     def encode_pretokenized_pair(
         self, words_a: Sequence[str], words_b: Sequence[str], **options: Unpack[Options]
@@ -292,7 +292,7 @@ class Tokenizer:
         if options.setdefault("add_special_tokens", False) or options.get("is_pretokenized"):
             raise InputError("encode_after takes one plain text, and adds no special tokens")
         form = Form.AFTER_ADDED if previous in self._vocabulary.added else Form.CONTINUED_TEXT
-        return self._encoder_with(_UNSHAPED | options, _CHARACTERS, form).encode(text)
+        return self._encoder_with(_UNSHAPED | options, _CHARACTERS, form).encode(text, None)
 
     def encode_batch(
         self,

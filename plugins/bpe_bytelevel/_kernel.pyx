@@ -85,7 +85,9 @@ cdef class BPEKernel(MergingKernel):
                 middle = find(text.data, left, separator, width)
                 right = middle + width
                 end = find(text.data, right, separator, width)
-                self.add_merge(&lexicon.words, text.data + left, middle - left, text.data + right, end - right, skip)
+                self.add_merge(
+                    &lexicon.words, text.data + left, middle - left, text.data + right, end - right, skip
+                )
                 left = end + width
         finally:
             free(text.data)
@@ -101,7 +103,8 @@ cdef class BPEKernel(MergingKernel):
         elif self.cutter is not None and left_size and right_size:
             (<Cutter>self.cutter).join_bytes(left[left_size - 1], right[0])
         while skip and right_size:
-            right, right_size, skip = right + character_size(right[0]), right_size - character_size(right[0]), skip - 1
+            right_size -= character_size(right[0])
+            right, skip = right + character_size(right[0]), skip - 1
         memmove(left + left_size, right, right_size)
         cdef int32_t result = look_up(words, left, left_size + right_size)
         if min(left_id, right_id, result) < 0:

@@ -83,14 +83,9 @@ cdef inline bint promote(Slot* home, Key key) noexcept nogil:
     return True
 
 
-cdef inline void expect_word(const Cache* cache, Key key) noexcept nogil:
-    prefetch(cache.slots + home_of(key, cache.bits))
-
-
-cdef inline void expect_values(const Cache* cache, const Slot* home) noexcept nogil:
+cdef inline void expect_values(const Cache* cache, const Slot* slot) noexcept nogil:
     """Starts to fetch what `recall` will read for a word that is not whole in its slot."""
-    if home.count > INLINE:
-        prefetch(cache.extra.data + home.values[0])
+    prefetch(cache.extra.data + (slot.values[0] if slot.count > INLINE else 0))
 
 
 cdef inline int recall(const Cache* cache, Key key, const byte* word, size_t size, Ints* out) except -1 nogil:

@@ -17,7 +17,7 @@ cdef class Direct:
         self.ids, self.split_special, self.before, self.after = ids, split_special, before, after
         self.make_frame, self.otherwise = make_frame, otherwise
 
-    def encode(self, text, pair=None):
+    def encode(self, text, pair):
         cdef list ids
         if pair is not None or not isinstance(text, str):
             return self.otherwise(text, pair)

@@ -15,7 +15,7 @@ from tokfw._engine.cache cimport Cache, make_room
 from tokfw._engine.stages cimport CONTINUING, INSIDE, NEW_WORD, NO_TOKEN, START, Level, Stages, Work
 from tokfw._engine.strings cimport Characters, characters_of, to_utf8
 from tokfw.kernel.base cimport VERBATIM
-from tokfw.kernel.buffers cimport Array, Ints, is_continuation, put_int, reserve
+from tokfw.kernel.buffers cimport Array, Ints, byte, is_continuation, put_int, reserve
 from tokfw.kernel.vectors cimport prefetch
 
 from tokfw._components import Place
@@ -86,12 +86,15 @@ cdef class Worker:
             release(&level.edits.new, most)
 
     cdef int number_characters(self) except -1:
-        cdef size_t i, count = 0
         self.numbers.size = 0
         reserve(&self.numbers, self.work.text.size)
+        cdef const byte* text = self.work.text.data
+        cdef uint32_t* numbers = self.numbers.data
+        cdef uint32_t number = -1
+        cdef size_t i
         for i in range(self.work.text.size):
-            count += not is_continuation(self.work.text.data[i])
-            self.numbers.data[i] = count - 1
+            number += not is_continuation(text[i])
+            numbers[i] = number
         self.numbers.size = self.work.text.size
         return 0
 

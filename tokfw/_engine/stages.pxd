@@ -59,9 +59,12 @@ cdef class Stages:
     cdef int apply(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil
     cdef int match(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil
     cdef int words(self, Work* work, size_t index, const byte* text, bint cached) except -1 nogil
+    cdef size_t tracked_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil
     cdef size_t cached_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil
     cdef int resolve_misses(self, Work* work, size_t index, const byte* text) except -1 nogil
-    cdef int piece(self, Work* work, size_t index, const byte* text, size_t start, size_t end, bint cached) except -1 nogil
+    cdef int piece(
+        self, Work* work, size_t index, const byte* text, size_t start, size_t end, bint cached
+    ) except -1 nogil
     cdef size_t origin(self, Work* work, size_t index, uint32_t edge) noexcept nogil
     cdef int tokenize(self, Work* work, const byte* word, size_t size) except -1 nogil
     cdef int ask_python(self, Work* work, const byte* word, size_t size) except -1

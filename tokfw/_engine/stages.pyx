@@ -6,19 +6,21 @@ stages run only for a word that it lacks.
 
 from libc.stdlib cimport calloc, free
 
-from tokfw._engine.cache cimport TAGS, Key, expect_word, key_of, recall, remember
+from tokfw._engine.cache cimport TAGS, Key, Slot, home_of, key_of, promote, recall, remember, same
 from tokfw._engine.edges cimport before_cut, before_edits
 from tokfw._engine.matcher cimport Match, Matcher
-from tokfw._engine.window cimport AHEAD, WINDOW, fill_gaps, look_up_all, recall_all, remember_all
+from tokfw._engine.window cimport WINDOW, fill_gaps, look_up_all, recall_all, remember_all
 from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, check_size, put_token
 from tokfw.kernel.buffers cimport (
     Cursor, Ints, Span, as_str, character_start, put_bytes, put_int, reserve, seek,
 )
+from tokfw.kernel.vectors cimport prefetch
 
 cdef enum:
     LONGEST_WORD = 128
     # A long piece that will be cut again seldom repeats.
     LONGEST_PIECE = 32
+    TRACKED = 64
 
 
 cdef class Stages:
@@ -34,7 +36,8 @@ cdef class Stages:
         cdef size_t index, tag = 0
         for index, plan in reversed(list(enumerate(plans))):
             stage = self.stages + index
-            stage.matcher, stage.cuts, stage.keeps_start = borrow(plan.matcher, Matcher), plan.cuts, plan.keeps_start
+            stage.matcher = borrow(plan.matcher, Matcher)
+            stage.cuts, stage.keeps_start = plan.cuts, plan.keeps_start
             for place in range(PLACES):
                 stage.rewriters[place] = borrow(plan.rewriters[place], Rewriter)
                 stage.splitters[place] = borrow(plan.splitters[place], Splitter)
@@ -123,17 +126,39 @@ cdef class Stages:
     cdef int words(self, Work* work, size_t index, const byte* text, bint cached) except -1 nogil:
         cdef const Spans* spans = &work.levels[index].spans
         cdef size_t i = 0
-        cdef Span ahead
         while i < spans.size:
-            if cached and not work.tokens.tracking and index + 1 >= work.placed:
+            if not cached or index + 1 < work.placed:
+                self.piece(work, index, text, spans.data[i].start, spans.data[i].end, cached)
+                i += 1
+            elif work.tokens.tracking:
+                i = self.tracked_words(work, index, text, i)
+            else:
                 i = self.cached_words(work, index, text, i)
-                continue
-            if cached and i + AHEAD < spans.size:
-                ahead = spans.data[i + AHEAD]
-                expect_word(work.cache, key_of(text + ahead.start, ahead.end - ahead.start, self.stages[index].tag))
-            self.piece(work, index, text, spans.data[i].start, spans.data[i].end, cached)
-            i += 1
         return 0
+
+    cdef size_t tracked_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil:
+        """`piece` for a few words, with a short cut for one that is a single token. Returns as `cached_words`."""
+        cdef const Span* words = work.levels[index].spans.data + first
+        cdef size_t i, count = min(work.levels[index].spans.size - first, <size_t>TRACKED)
+        cdef Cache* cache = work.cache
+        cdef Ints* values = &work.tokens.values
+        cdef Key[TRACKED] keys
+        cdef Slot* slot
+        cdef uint32_t* out
+        for i in range(count):
+            keys[i] = key_of(text + words[i].start, words[i].end - words[i].start, self.stages[index].tag)
+            prefetch(cache.slots + home_of(keys[i], cache.bits))
+        for i in range(count):
+            slot = cache.slots + home_of(keys[i], cache.bits)
+            if (same(slot.key, keys[i]) or promote(slot, keys[i])) and slot.count == 3:
+                reserve(values, 3)
+                out, values.size = values.data + values.size, values.size + 3
+                out[0] = slot.values[0]
+                out[1] = before_cut(slot.values[1], words[i].start)
+                out[2] = before_cut(slot.values[2], words[i].start)
+            else:
+                self.piece(work, index, text, words[i].start, words[i].end, True)
+        return first + count
 
     cdef size_t cached_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil:
         """`piece` for a window of words. Returns the index of the word after them."""

@@ -15,7 +15,8 @@
 
 #if defined(__GNUC__)
 #define tokfw_likely(condition) __builtin_expect(!!(condition), 1)
-#define tokfw_prefetch(address) __builtin_prefetch(address)
+/* Without the empty statement, gcc drops a function that only prefetches. */
+#define tokfw_prefetch(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
 #define tokfw_lowest_bit(bits) __builtin_ctzll(bits)
 #define tokfw_highest_bit(bits) (63 - __builtin_clzll(bits))
 #define tokfw_read_shared(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
