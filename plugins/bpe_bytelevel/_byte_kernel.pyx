@@ -43,12 +43,9 @@ cdef inline uint64_t bit_of(byte neighbour, int side) noexcept nogil:
 
 
 def byte_kernel(dict vocab, Merges merges, Lexicon whole_words):
-    """None if the vocabulary lacks a byte that UTF-8 has, or if a whole word can be too long."""
-    needed = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]
+    """None if a whole word can be too long."""
     longest = 0 if whole_words is None else max(map(len, vocab), default=0)
-    if longest > LONGEST_WHOLE or not all(character in vocab for character in needed):
-        return None
-    return ByteKernel(vocab, merges, whole_words, longest)
+    return ByteKernel(vocab, merges, whole_words, longest) if longest <= LONGEST_WHOLE else None
 
 
 cdef class ByteKernel(MergingKernel):

@@ -10,6 +10,8 @@ from tokfw.kernel.lexicon cimport Lexicon, Words, look_up
 from tokfw.kernel.merging cimport CharacterIds, Cutter, MergingKernel, Symbol, id_of, set_id
 from tokfw.kernel.pairs cimport NO_ID, Merges
 
+from tokfw.text import BYTE_ALPHABET
+
 
 cdef class BPEKernel(MergingKernel):
     """Raises KeyError or TypeError for a bad merge, and OverflowError for a model that is too large."""
@@ -23,7 +25,7 @@ cdef class BPEKernel(MergingKernel):
     cdef uint32_t* tables[2][2]
     cdef uint32_t[256] byte_ids
     cdef uint32_t unk_id
-    cdef bint has_unk, fuse_unk, has_affixes
+    cdef bint has_unk, fuse_unk, has_affixes, has_alphabet
 
     def __init__(self, model):
         cdef dict vocab = model.vocab
@@ -40,11 +42,15 @@ cdef class BPEKernel(MergingKernel):
         elif not self.has_affixes and self.covers_all():
             self.cutter = Cutter()
         self.read_merges(lexicon, model.merges, len(prefix))
+        needed = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]  # the bytes that UTF-8 has
+        self.has_alphabet = not self.has_affixes and all(character in vocab for character in needed)
+        if not self.has_alphabet:
+            self.merges.drop_lists()
 
     def before_alphabet(self):
         from tokfw_plugins.bpe_bytelevel._byte_kernel import byte_kernel
 
-        return None if self.has_affixes else byte_kernel(self.vocab, self.merges, self.whole_words)
+        return byte_kernel(self.vocab, self.merges, self.whole_words) if self.has_alphabet else None
 
     cdef read_characters(self, dict vocab, str prefix, str suffix):
         cdef CharacterIds ids

@@ -65,6 +65,7 @@ cdef class MergeByScoreKernel(MergingKernel):
                 if right != NO_ID:
                     self.merges.add(left, right, ids[piece], rank)
         self.merges.finish()
+        self.merges.drop_lists()
 
     cdef uint32_t symbol_id(self, str text, dict ids) except? 0:
         if len(text) == 1 and text not in ids:

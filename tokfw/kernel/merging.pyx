@@ -7,10 +7,11 @@ from libc.string cimport memset
 from tokfw.kernel.base cimport DECLINED, INTERFACE, put_token, scratch
 from tokfw.kernel.buffers cimport Span, Spans, is_continuation, reserve, write_character
 from tokfw.kernel.pairs cimport BITS, NO_MERGE, Probe, Table, merge_in, probe_of, rank_of, result_of
+from tokfw.kernel.queue cimport Queue, close_queue, open_queue, pop, push
 from tokfw.kernel.vectors cimport lowest, prefetch
 
 cdef enum:
-    # Up to so many symbols, searching them all for the best pair is faster than a heap.
+    # Up to so many symbols, searching them all for the best pair is faster than a queue.
     FEW = 512
     POSITION_BITS = 32 - BITS
     # Each merge waits for memory, so this many words take turns.
@@ -63,14 +64,12 @@ cdef Py_ssize_t tokenize_group(
     MergingKernel model, const byte* text, const Span* spans, size_t count, Tokens* tokens, uint32_t* ends
 ) except -1 nogil:
     cdef Word[GROUP] words
-    cdef size_t i, size, room = 0, longest = 0
+    cdef size_t i, size, room = 0
     cdef Py_ssize_t symbol_count
     for i in range(count):
-        size = spans[i].end - spans[i].start
-        room, longest = room + size + SPARE, max(longest, size)
-    cdef size_t heap_size = 2 * longest if longest > FEW else 0
-    cdef uint64_t* heap = <uint64_t*>scratch(tokens, 8 * heap_size + room * (sizeof(Symbol) + 8))
-    cdef Symbol* symbols = <Symbol*>(heap + heap_size)
+        room += spans[i].end - spans[i].start + SPARE
+    cdef size_t key_room = min(room, count * (FEW + SPARE))
+    cdef Symbol* symbols = <Symbol*>scratch(tokens, room * sizeof(Symbol) + 2 * key_room * sizeof(uint32_t))
     cdef uint32_t* keys = <uint32_t*>(symbols + room)
     for i in range(count):
         symbol_count = model.symbols(text + spans[i].start, spans[i].end - spans[i].start, symbols)
@@ -78,11 +77,13 @@ cdef Py_ssize_t tokenize_group(
             count = i
             break
         words[i].symbols, words[i].count = symbols, symbol_count
-        words[i].keys, words[i].results = keys, keys + room
+        words[i].keys, words[i].results = keys, keys + key_room
         link(symbols, symbol_count)
         if symbol_count > FEW:
-            merge_by_heap(model.merges.table, symbols, symbol_count, heap)
-        symbols, keys = symbols + symbol_count + 1, keys + symbol_count + SPARE
+            merge_by_queue(model.merges.table, symbols, symbol_count)
+        else:
+            keys += symbol_count + SPARE
+        symbols += symbol_count + 1
     merge_in_turns(model.merges.table, words, count)
     for i in range(count):
         size = spans[i].end - spans[i].start
@@ -97,7 +98,7 @@ cdef inline void link(Symbol* symbols, uint32_t count) noexcept nogil:
     for i in range(count):
         symbols[i].before, symbols[i].after = i - 1, i + 1
     symbols[0].before = symbols[count].after = count  # the last one stands beyond both ends
-    symbols[count].id = NO_ID
+    symbols[count].id, symbols[count].after = NO_ID, count
 
 
 cdef inline Probe probe_at(const Table* table, const Symbol* symbols, uint32_t left) noexcept nogil:
@@ -156,46 +157,30 @@ cdef inline void merge_best(const Table* table, Word* word) noexcept nogil:
     prefetch(word.probes[1].slots[1])
 
 
-cdef void merge_by_heap(Table table, Symbol* symbols, uint32_t count, uint64_t* heap) noexcept nogil:
-    cdef size_t size = 0
-    cdef uint32_t left, rank
-    cdef uint64_t merge
-    for left in range(count - 1):
-        size = push(heap, size, rank_of(merge_in(probe_at(&table, symbols, left))), left)
-    while size:
-        rank, left = heap[0] >> 32, <uint32_t>heap[0]
-        size, merge = pop(heap, size), merge_in(probe_at(&table, symbols, left))
-        if rank_of(merge) == rank:
-            join(symbols, left, result_of(merge))
-            size = push(heap, size, rank_of(merge_in(probe_at(&table, symbols, left))), left)
-            left = symbols[left].before
-            size = push(heap, size, rank_of(merge_in(probe_at(&table, symbols, left))), left)
+cdef int merge_by_queue(Table table, Symbol* symbols, uint32_t count) except -1 nogil:
+    cdef Queue queue
+    cdef uint64_t key, merge
+    cdef uint32_t left
+    try:
+        open_queue(&queue)
+        for left in range(count):
+            enqueue(&queue, &table, symbols, left)
+        while queue.heap.size:
+            key = pop(&queue)
+            left = <uint32_t>key
+            merge = merge_in(probe_at(&table, symbols, left))
+            if rank_of(merge) == key >> 32:
+                join(symbols, left, result_of(merge))
+                enqueue(&queue, &table, symbols, symbols[left].before)
+                enqueue(&queue, &table, symbols, left)
+    finally:
+        close_queue(&queue)
+    return 0
 
 
-cdef inline size_t push(uint64_t* heap, size_t size, uint64_t rank, uint32_t left) noexcept nogil:
-    cdef uint64_t key = rank << 32 | left
-    cdef size_t at = size
-    if rank == NO_MERGE:
-        return size
-    while at and heap[(at - 1) // 2] > key:
-        heap[at] = heap[(at - 1) // 2]
-        at = (at - 1) // 2
-    heap[at] = key
-    return size + 1
-
-
-cdef inline size_t pop(uint64_t* heap, size_t size) noexcept nogil:
-    cdef uint64_t key = heap[size - 1]
-    cdef size_t at = 0, below = 1
-    size -= 1
-    while below < size:
-        below += heap[below + 1] < heap[below]
-        if heap[below] >= key:
-            break
-        heap[at] = heap[below]
-        at, below = below, 2 * below + 1
-    heap[at] = key
-    return size
+cdef inline int enqueue(Queue* queue, const Table* table, const Symbol* symbols, uint32_t left) except -1 nogil:
+    cdef uint32_t rank = rank_of(merge_in(probe_at(table, symbols, left)))
+    return 0 if rank == NO_MERGE else push(queue, rank, left)
 
 
 cdef class CharacterIds:

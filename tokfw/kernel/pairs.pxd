@@ -32,11 +32,13 @@ cdef struct Probe:
 
 cdef class Merges:
     cdef Table table
+    # The merges as they were added, until `drop_lists`.
     cdef Ints lefts, rights, results, ranks
     cdef int add(self, uint32_t left, uint32_t right, uint32_t result, uint32_t rank) except -1
     cdef int finish(self) except -1
     cdef bint insert(self, size_t number) noexcept
     cdef int make_filter(self) except -1
+    cdef void drop_lists(self) noexcept
 
 
 cdef inline uint64_t hash_of(const Table* table, uint64_t left) noexcept nogil:

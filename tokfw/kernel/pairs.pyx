@@ -14,10 +14,14 @@ cdef class Merges:
     def __dealloc__(self):
         free(self.table.slots)
         free(self.table.filter)
+        self.drop_lists()
+
+    cdef void drop_lists(self) noexcept:
         free(self.lefts.data)
         free(self.rights.data)
         free(self.results.data)
         free(self.ranks.data)
+        self.lefts = self.rights = self.results = self.ranks = Ints(NULL, 0, 0)
 
     cdef int add(self, uint32_t left, uint32_t right, uint32_t result, uint32_t rank) except -1:
         if max(left, right, result) >= NO_ID or rank >= NO_MERGE:
