@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokfw._errors import InputError, LoadError
+from tokfw._kernels import accelerated
 from tokfw._registry import registry
 from tokfw._tokenizer_files import Folder, read_head
 
@@ -42,6 +43,10 @@ def loading(source: object) -> Iterator[None]:
         _picked.reset(earlier)
         if collecting:
             gc.enable()
+    if accelerated():
+        from tokfw._engine.allocator import trim
+
+        trim()
 
 
 def _located(message: str, source: object) -> str:
