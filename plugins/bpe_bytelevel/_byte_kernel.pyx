@@ -9,7 +9,9 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from tokfw.kernel.base cimport INTERFACE, Tokens, put_token
-from tokfw.kernel.buffers cimport PADDING, byte, character_size, is_continuation, read_character, write_character
+from tokfw.kernel.buffers cimport (
+    PADDING, byte, character_size, is_continuation, read_character, write_character,
+)
 from tokfw.kernel.lexicon cimport Lexicon, expect, look_up
 from tokfw.kernel.merging cimport CharacterIds, MergingKernel, Symbol, id_of, set_id
 from tokfw.kernel.pairs cimport NO_ID, NO_MERGE, Merges, merge_in, probe_of, rank_of
@@ -111,7 +113,9 @@ cdef class ByteKernel(MergingKernel):
         symbols[count].start = size
         return count
 
-    cdef inline uint32_t id_in_place(self, const byte* word, size_t start, size_t* end, size_t size) noexcept nogil:
+    cdef inline uint32_t id_in_place(
+        self, const byte* word, size_t start, size_t* end, size_t size
+    ) noexcept nogil:
         """The token that the character at `start` is sure to become, or NO_ID."""
         cdef uint32_t code = read_character(word, end)
         if code < 0x80:
@@ -209,11 +213,13 @@ cdef class Rivals:
 
     cdef void note(self, Character* character, uint32_t first, uint32_t last, uint32_t rank) noexcept:
         """Marks the neighbours that could take the first or the last part before the merge of this rank."""
+        cdef const uint32_t* lefts = self.kernel.merges.lefts.data
+        cdef const uint32_t* rights = self.kernel.merges.rights.data
         cdef uint32_t number = self.parts[first].rivals[LEFT]
         while number <= rank:
-            character.unsafe[LEFT] |= bit_of(self.parts[self.kernel.merges.lefts.data[number]].ends[RIGHT], LEFT)
+            character.unsafe[LEFT] |= bit_of(self.parts[lefts[number]].ends[RIGHT], LEFT)
             number = self.rivals[number].next[LEFT]
         number = self.parts[last].rivals[RIGHT]
         while number <= rank:
-            character.unsafe[RIGHT] |= bit_of(self.parts[self.kernel.merges.rights.data[number]].ends[LEFT], RIGHT)
+            character.unsafe[RIGHT] |= bit_of(self.parts[rights[number]].ends[LEFT], RIGHT)
             number = self.rivals[number].next[RIGHT]

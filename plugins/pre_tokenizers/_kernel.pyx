@@ -51,7 +51,9 @@ cdef class Cut(Splitter):
         spans.size = cutting.out - spans.data
         return 0
 
-    cdef inline void stretch(self, Cutting* cutting, size_t start, size_t end, bint is_delimiter) noexcept nogil:
+    cdef inline void stretch(
+        self, Cutting* cutting, size_t start, size_t end, bint is_delimiter
+    ) noexcept nogil:
         if cutting.was_delimiter >= 0 and self.joined[2 * cutting.was_delimiter + is_delimiter]:
             (cutting.out - 1).end = end
         elif not (is_delimiter and self.removes):

@@ -24,7 +24,8 @@ cdef class Gpt2Kernel(ClassScanner):
         cdef byte bits = class_at(text, first)
         if not bits & ~SPACE:
             return spaces_end(text, start)
-        return run_end(text, first, LETTER if bits & LETTER else NUMBER if bits & NUMBER else MARK | SIGN | OTHER)
+        bits = LETTER if bits & LETTER else NUMBER if bits & NUMBER else MARK | SIGN | OTHER
+        return run_end(text, first, bits)
 
     cdef uint64_t starts(self, Masks* masks) noexcept nogil:
         cdef uint64_t runs = firsts(masks.letter) | firsts(masks.digit) | firsts(signs(masks))

@@ -91,7 +91,9 @@ cdef class UnigramKernel(ModelKernel):
             start, reached = following, max(reached, end, following)
         return True
 
-    cdef inline bint offer(self, Step* steps, size_t start, size_t end, int32_t id_, double score) noexcept nogil:
+    cdef inline bint offer(
+        self, Step* steps, size_t start, size_t end, int32_t id_, double score
+    ) noexcept nogil:
         cdef double total = steps[start].total + score
         if self.float32:
             total = <float>total

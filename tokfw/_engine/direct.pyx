@@ -1,4 +1,4 @@
-"""The copy of `Encoder`'s short cut for one plain text. For a line, Python's calls cost more than the work."""
+"""The copy of `Encoder`'s short cut for one plain text. Python's calls cost as much as a line's work."""
 
 cimport cython
 from cpython.type cimport PyType_GenericNew

@@ -40,7 +40,9 @@ cdef class Matcher:
             elif value & SINGLE_WORD and touches_word(text, at, end, size):
                 at = end
             else:
-                match[0] = Match(at, end, value & (SPECIAL - 1), value & SPECIAL, value & LSTRIP, value & RSTRIP)
+                match[0] = Match(
+                    at, end, value & (SPECIAL - 1), value & SPECIAL, value & LSTRIP, value & RSTRIP
+                )
                 return True
 
     cdef void widen(self, const byte* text, size_t done, size_t size, Match* match) noexcept nogil:

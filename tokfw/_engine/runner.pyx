@@ -153,7 +153,8 @@ cdef class Runner:
                 worker.number_characters()
             return veto(id_, worker.position(start), worker.position(end))
 
-        worker.work.texts, worker.work.veto = <PyObject*>texts, NULL if veto is None else <PyObject*>veto_at_edges
+        worker.work.texts = <PyObject*>texts
+        worker.work.veto = NULL if veto is None else <PyObject*>veto_at_edges
         self.read(worker, text, place)
         if worker.work.text.size > characters_of(text).length:
             worker.number_characters()
@@ -196,7 +197,8 @@ cdef class Runner:
         self.latest = None
         if worker is None:
             worker = self.idle.pop() if self.idle else Worker(self.stages.count)
-        worker.work.split_special, worker.work.tokens.tracking, worker.work.veto = split_special, tracking, NULL
+        worker.work.split_special, worker.work.tokens.tracking = split_special, tracking
+        worker.work.veto = NULL
         worker.work.cache = &worker.trace_cache if tracking else &worker.ids_cache
         worker.work.tokens.values.size = worker.numbers.size = 0
         return worker
@@ -228,7 +230,9 @@ cdef class Runner:
         for i in range(count):
             views[i] = characters_of(texts[i])
             length += views[i].length
-        cdef Ints head = Ints(before.data.as_uints, len(before), 0), tail = Ints(after.data.as_uints, len(after), 0)
+        cdef Ints head = Ints(
+            before.data.as_uints, len(before), 0), tail = Ints(after.data.as_uints, len(after), 0
+        )
         if self.compiled and length >= WORTH_THE_GIL:
             with nogil:
                 self.read_each(worker, views, count, head, tail)

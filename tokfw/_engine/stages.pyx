@@ -26,7 +26,9 @@ cdef enum:
 cdef class Stages:
     """`plans` is a list of `pipeline.Plan`. Those from `first_of_model` on make no new words."""
 
-    def __cinit__(self, list plans, first_of_model, ModelKernel model not None, tokenize_in_python, cacheable):
+    def __cinit__(
+        self, list plans, first_of_model, ModelKernel model not None, tokenize_in_python, cacheable
+    ):
         self.owned, self.count, self.first_of_model = plans, len(plans), first_of_model
         self.model, self.tokenize_in_python = model, tokenize_in_python
         self.stages = <Stage*>calloc(self.count + 1, sizeof(Stage))
@@ -137,7 +139,7 @@ cdef class Stages:
         return 0
 
     cdef size_t tracked_words(self, Work* work, size_t index, const byte* text, size_t first) except 0 nogil:
-        """`piece` for a few words, with a short cut for one that is a single token. Returns as `cached_words`."""
+        """`piece` for a few words, with a short cut for single tokens. Returns as `cached_words`."""
         cdef const Span* words = work.levels[index].spans.data + first
         cdef size_t i, count = min(work.levels[index].spans.size - first, <size_t>TRACKED)
         cdef Cache* cache = work.cache
@@ -275,7 +277,9 @@ cdef inline int rewrite(Rewriter rewriter, const byte* text, size_t size, Edits*
     return edits.changed
 
 
-cdef int through_cache(Stages stages, Work* work, size_t index, const byte* word, size_t size) except -1 nogil:
+cdef int through_cache(
+    Stages stages, Work* work, size_t index, const byte* word, size_t size
+) except -1 nogil:
     cdef Ints* values = &work.tokens.values
     cdef size_t first = values.size, texts_kept = work.texts_kept
     if size > stages.stages[index].longest_cached:

@@ -56,14 +56,17 @@ cdef class Table:
         free(self.entries)
         free(self.long_texts.data)
 
-    def text(self, list ids not None, Py_ssize_t start, bytes head not None, bint skip_special, bint keep_special):
+    def text(
+        self, list ids not None, Py_ssize_t start, bytes head not None, bint skip_special, bint keep_special
+    ):
         """`head` and then the text of `ids[start:]`. None if any is absent, or if they are not UTF-8."""
         cdef Bytes out = Bytes(NULL, 0, 0)
         if start > len(ids):  # another thread has shortened the list
             return None
         try:
             put_bytes(&out, head, len(head))
-            if self.write(PySequence_Fast_ITEMS(ids) + start, len(ids) - start, &out, skip_special, keep_special):
+            items = PySequence_Fast_ITEMS(ids)
+            if self.write(items + start, len(ids) - start, &out, skip_special, keep_special):
                 return as_str(out.data, out.size)
         except UnicodeDecodeError:
             pass
@@ -71,7 +74,9 @@ cdef class Table:
             free(out.data)
         return None
 
-    cdef int write(self, PyObject** ids, size_t count, Bytes* out, bint skip_special, bint keep_special) except -1:
+    cdef int write(
+        self, PyObject** ids, size_t count, Bytes* out, bint skip_special, bint keep_special
+    ) except -1:
         cdef const Entry* entry
         cdef size_t i, id_
         cdef int overflow

@@ -43,7 +43,7 @@ cdef struct Window:
 cdef inline int look_up_all(
     Window* window, Cache* cache, const byte* text, const Span* words, size_t count, uint64_t tag, Ints* ids
 ) except -1 nogil:
-    """Appends the ids of the words that lie whole in their first two slots, and notes a gap for each other."""
+    """Appends the ids of the words that lie whole in their pair of slots, and notes a gap for each other."""
     reserve(ids, count * INLINE)
     cdef uint32_t* out = ids.data + ids.size
     cdef Gap* gap = window.gaps
@@ -70,7 +70,8 @@ cdef inline int look_up_all(
 
 
 cdef inline void fetch(
-    Window* window, const Cache* cache, const byte* text, const Span* words, size_t first, size_t last, uint64_t tag
+    Window* window, const Cache* cache, const byte* text, const Span* words,
+    size_t first, size_t last, uint64_t tag,
 ) noexcept nogil:
     cdef Slot* slots = cache.slots
     cdef size_t i, bits = cache.bits
@@ -81,7 +82,9 @@ cdef inline void fetch(
         prefetch(slots + home_of(key, bits))
 
 
-cdef inline int recall_all(Window* window, const Cache* cache, const byte* text, const Span* words) except -1 nogil:
+cdef inline int recall_all(
+    Window* window, const Cache* cache, const byte* text, const Span* words
+) except -1 nogil:
     """Gives each gap its ids from the cache, or else notes its word as a miss."""
     cdef size_t i
     cdef Gap* gap

@@ -39,7 +39,9 @@ cdef struct Edits:
     Spans scratch  # for the kernel's own use
 
 
-cdef inline int put_edit(Edits* edits, size_t start, size_t end, const byte* new, size_t size) except -1 nogil:
+cdef inline int put_edit(
+    Edits* edits, size_t start, size_t end, const byte* new, size_t size
+) except -1 nogil:
     """As `yield Edit(start, end, new)`."""
     cdef size_t kept = start - edits.done, at = edits.text.size + kept
     check_size(at + size)

@@ -8,7 +8,8 @@ VERSION = INTERFACE
 cdef int refuse_size(size_t size) except -1 nogil:
     with gil:
         raise InputError(
-            f"a text has, or is rewritten to, {size:,} bytes, and the limit is {LONGEST_TEXT:,}. Pass it in parts."
+            f"a text has, or is rewritten to, {size:,} bytes, and the limit is {LONGEST_TEXT:,}. "
+            "Pass it in parts."
         )
 
 
@@ -42,7 +43,7 @@ cdef class ModelKernel:
     """The kernel of a model."""
 
     def before_alphabet(self):
-        """A kernel for byte-level words that are not yet spelt in the alphabet, or None. It may not decline."""
+        """A kernel for byte-level words not yet spelt in the alphabet, or None. It may not decline."""
         return None
 
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:

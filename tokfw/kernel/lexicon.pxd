@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 from tokfw.kernel.buffers cimport Ints, byte
-from tokfw.kernel.vectors cimport load, prefetch
+from tokfw.kernel.vectors cimport FIRST_BYTES, load, prefetch
 
 cdef struct Entry:
     uint32_t hashed
@@ -24,18 +24,21 @@ cdef inline uint64_t hash_text(const byte* text, size_t size, uint64_t seed) noe
     while size > 8:
         hashed = (hashed ^ hashed >> 29 ^ load(text)) * 0xD6E8FEB86659FD93ULL
         text, size = text + 8, size - 8
-    hashed = (hashed ^ hashed >> 29 ^ load(text) & ((1ULL << 4 * size << 4 * size) - 1)) * 0xD6E8FEB86659FD93ULL
+    hashed = (hashed ^ hashed >> 29 ^ load(text) & FIRST_BYTES[size][0]) * 0xD6E8FEB86659FD93ULL
     return (hashed ^ hashed >> 32) * 0x9E3779B97F4A7C15ULL
 
 
-cdef inline Entry* entry_of(const Words* words, const byte* text, size_t size, uint64_t hashed) noexcept nogil:
+cdef inline Entry* entry_of(
+    const Words* words, const byte* text, size_t size, uint64_t hashed
+) noexcept nogil:
     """The slot that holds a text, or the free one where it belongs."""
     cdef size_t i = (hashed >> 32) * words.size >> 32
     cdef const uint32_t* record
     while words.slots[i].record:
         record = words.records.data + words.slots[i].record
-        if words.slots[i].hashed == <uint32_t>hashed and record[1] == size and memcmp(record + 2, text, size) == 0:
-            break
+        if words.slots[i].hashed == <uint32_t>hashed and record[1] == size:
+            if memcmp(record + 2, text, size) == 0:
+                break
         i = i + 1 if i + 1 < words.size else 0
     return words.slots + i
 

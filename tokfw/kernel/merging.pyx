@@ -178,7 +178,9 @@ cdef int merge_by_queue(Table table, Symbol* symbols, uint32_t count) except -1 
     return 0
 
 
-cdef inline int enqueue(Queue* queue, const Table* table, const Symbol* symbols, uint32_t left) except -1 nogil:
+cdef inline int enqueue(
+    Queue* queue, const Table* table, const Symbol* symbols, uint32_t left
+) except -1 nogil:
     cdef uint32_t rank = rank_of(merge_in(probe_at(table, symbols, left)))
     return 0 if rank == NO_MERGE else push(queue, rank, left)
 

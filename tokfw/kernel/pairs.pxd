@@ -50,7 +50,9 @@ cdef inline size_t place_of(const Table* table, uint64_t hashed, int which) noex
     return (hashed & UINT32_MAX if which else hashed >> 32) * table.places >> 32
 
 
-cdef inline uint64_t* filter_word(const Table* table, uint64_t left, uint64_t right, uint64_t* bits) noexcept nogil:
+cdef inline uint64_t* filter_word(
+    const Table* table, uint64_t left, uint64_t right, uint64_t* bits
+) noexcept nogil:
     """Also sets the bits that stand in it for each of the pair's slots."""
     cdef uint64_t hashed = hash_of(table, left) + right * 0xD6E8FEB86659FD93ULL
     bits[0] = 1ULL << (hashed >> 8 & 63) | 1ULL << (hashed >> 14 & 63)

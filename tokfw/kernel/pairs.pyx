@@ -34,12 +34,13 @@ cdef class Merges:
 
     cdef int finish(self) except -1:
         cdef uint64_t attempt = 0
-        cdef size_t i
+        cdef size_t i, size
         while True:
             free(self.table.slots)
             self.table.places = 16 + self.results.size * (9 + attempt) // 4
             self.table.factor = 0x9E3779B97F4A7C15ULL * (2 * attempt + 1)
-            self.table.slots = <uint64_t*>calloc(self.table.places + self.table.right_limit + 1, sizeof(uint64_t))
+            size = self.table.places + self.table.right_limit + 1
+            self.table.slots = <uint64_t*>calloc(size, sizeof(uint64_t))
             if not self.table.slots:
                 raise MemoryError
             for i in range(self.results.size):
@@ -56,7 +57,8 @@ cdef class Merges:
         # A slot is never emptied, so if the first is free, the pair is in neither.
         cdef int which = entry != 0 and (entry ^ label_of(left, 0)) >> 2 * BITS != 0
         cdef uint64_t* slot = row + place_of(&self.table, hashed, which)
-        entry = label_of(left, which) ^ (<uint64_t>self.ranks.data[number] << BITS | self.results.data[number])
+        entry = <uint64_t>self.ranks.data[number] << BITS | self.results.data[number]
+        entry ^= label_of(left, which)
         for _ in range(MOST_KICKS):
             entry, slot[0] = slot[0], entry
             if not entry or not (entry ^ slot[0]) >> 2 * BITS:

@@ -1,7 +1,7 @@
 """The pairs of a long word, by rank and then by position.
 
-Pairs of one rank mostly arrive from left to right, so they are chained in runs, and only the first of each run is
-in the heap. Text that repeats itself then has a small heap, and takes linear time.
+Pairs of one rank mostly arrive from left to right, so they are chained in runs, and only the first of each
+run is in the heap. Text that repeats itself then has a small heap, and takes linear time.
 """
 
 from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
@@ -40,6 +40,7 @@ cdef inline void close_queue(Queue* queue) noexcept nogil:
 cdef inline int push(Queue* queue, uint32_t rank, uint32_t position) except -1 nogil:
     cdef Tail* tail = queue.tails + rank % OPEN_RUNS
     cdef uint32_t link = queue.unused
+    cdef Head head
     if link:
         queue.unused, queue.links.data[link] = queue.links.data[link].end, Span(position, 0)
     else:
@@ -49,7 +50,8 @@ cdef inline int push(Queue* queue, uint32_t rank, uint32_t position) except -1 n
         queue.links.data[tail.link].end = link
     else:
         reserve(&queue.heap, sizeof(Head))
-        rise(<Head*>queue.heap.data, queue.heap.size // sizeof(Head), Head(<uint64_t>rank << 32 | position, link))
+        head = Head(<uint64_t>rank << 32 | position, link)
+        rise(<Head*>queue.heap.data, queue.heap.size // sizeof(Head), head)
         queue.heap.size += sizeof(Head)
     tail[0] = Tail(rank, link)
     return 0

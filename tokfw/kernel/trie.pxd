@@ -16,7 +16,9 @@ cdef struct Node:
 cdef class Trie:
     cdef Node* nodes
     cdef size_t capacity, first_free, first_for_siblings
-    cdef int build(self, const byte* data, const uint32_t* bounds, const int32_t* values, size_t count) except -1
+    cdef int build(
+        self, const byte* data, const uint32_t* bounds, const int32_t* values, size_t count
+    ) except -1
     cdef uint32_t place_children(self, uint32_t parent, const byte* labels, size_t count) except 0
     cdef int settle(self) except -1
     cdef int cover(self, size_t size) except -1

@@ -35,7 +35,9 @@ cdef class Trie:
     def __dealloc__(self):
         free(self.nodes)
 
-    cdef int build(self, const byte* data, const uint32_t* bounds, const int32_t* values, size_t count) except -1:
+    cdef int build(
+        self, const byte* data, const uint32_t* bounds, const int32_t* values, size_t count
+    ) except -1:
         # `pending` holds (node, depth, first, last): the keys `order[first:last]` lead through that node.
         cdef Ints order = Ints(NULL, 0, 0), pending = Ints(NULL, 0, 0)
         cdef uint32_t[257] ends
