@@ -117,3 +117,7 @@ def texts():
 
 def training():
     return [b"", b"aaaaaaaaaaaaaaaaaaaaaaa abab ab c", *choices(3, 40)]
+
+
+def records():
+    return [rb'{"id": -1.5e3, "text": "a\n\u00e9\ud83d\ude42", "more": [true, null, {}]}', "é猫🙂".encode()]

@@ -14,6 +14,8 @@ from twins import Twins, outcome
 
 import tokfw
 from tokfw._saving import serialize
+from tokfw._documents import _records_kernel
+from tokfw._documents._records import parse_records
 from tokfw.corpus import _megatron_kernel
 from tokfw.text import BYTE_ALPHABET, to_alphabet
 from tokfw.training import _pairs, _pairs_kernel
@@ -131,6 +133,12 @@ def fuzz_texts(data):
     """Any text, for tokenizers whose caches fill up over the run."""
     twins = common_twins()[len(data) and data[0] % len(common_twins())]
     twins.encode(data[1:].decode(errors="ignore"))
+
+
+def fuzz_records(data):
+    for line in (data, b'{"text":"%s"}' % data, b'{"a":%s,"text":""}' % data):
+        if texts := _records_kernel.texts_of([line], b"text"):
+            assert [*map(str, texts)] == parse_records([line], 1, "utf-8", "text").texts
 
 
 def fuzz_training(data):

@@ -18,6 +18,7 @@ from pipelines import Composer
 import tokfw
 from tokfw import Place
 from tokfw._decoding import Decoding
+from tokfw._documents._records import parse_records
 from tokfw._kernels import is_compiled
 from tokfw._pipeline import Pipeline
 from tokfw._steps import steps_of
@@ -186,6 +187,27 @@ def test_decimals():
     assert [_scores_kernel.read_decimal(t).hex() for t in texts] == [
         _scores.read_decimal(t).hex() for t in texts
     ]
+
+
+@pytest.mark.parametrize("seed", SEEDS[::6])
+def test_json_lines(seed):
+    from tokfw._documents._records_kernel import texts_of
+
+    rng, taken = random.Random(seed), 0
+    faults = [*(bytes([byte]) for byte in b'{}[]",:\\u0d-+.eE \t\0\x80\xc0\xed\xf5'), b"", b',"text":1']
+    faults += [rb"\ud800", rb"\udc00", b"\xed\xa0\x80", b"\xe0\x80\x80", b"\xf4\x90\x80\x80"]
+    for _ in range(300):
+        text = "".join(rng.choices([*samples.ATOMS, *'"\\/\b'], k=rng.choice([0, 3, 40])))
+        others = [0, -1.5e-7, 120, True, False, None, {}, [], {"text": [1, {"é": text}]}]
+        record = {"a": rng.choice(others), "text": text, "te": rng.sample(others, 2)}
+        line = json.dumps(record, ensure_ascii=rng.random() < 0.5).encode() + rng.choice([b"", b"\r\n"])
+        assert [*map(str, texts_of([line, line], b"text"))] == [text, text]
+        at = rng.randrange(len(line))
+        line = line[:at] + rng.choice(faults) + line[at + rng.choice([0, 1, 1, 999]) :]
+        if texts := texts_of([line], b"text"):
+            assert [*map(str, texts)] == parse_records([line], 1, "utf-8", "text").texts, line
+            taken += 1
+    assert 10 < taken < 290
 
 
 def test_unigram_rebases_long_sums_in_single_precision():

@@ -13,7 +13,7 @@ def _broken(component: object, fault: str, text: str) -> PluginError:
 
 
 def _items(component: object, result: Iterable[Any], text: str) -> Iterator[Any]:
-    if isinstance(result, str) or not isinstance(result, Iterable):
+    if type(result) is not list and (isinstance(result, str) or not isinstance(result, Iterable)):
         raise _broken(component, f"{result!r:.60} where a list belongs", text)
     return iter(result)
 
@@ -64,8 +64,9 @@ def checked_tokens(model: Component, tokens: Iterable[Token], word: str, ids: Co
     checked = []
     for token in _items(model, tokens, word):
         try:
-            id_, start, end, text = token if isinstance(token, Token) else Token(*token)
-            id_, start, end = index(id_), index(start), index(end)
+            id_, start, end, text = token = token if type(token) is Token else Token(*token)
+            if not type(id_) is type(start) is type(end) is int:
+                id_, start, end, text = token = Token(index(id_), index(start), index(end), text)
         except TypeError:
             raise _broken(model, f"{token!r:.60}, which is not a Token", word) from None
         if id_ not in ids:
@@ -74,7 +75,7 @@ def checked_tokens(model: Component, tokens: Iterable[Token], word: str, ids: Co
             raise _broken(model, f"the span ({start}, {end}), out of bounds", word)
         if text is not None and not isinstance(text, str):
             raise _broken(model, f"a token whose text is {text!r:.60}", word)
-        checked.append(Token(id_, start, end, text))
+        checked.append(token)
     return checked
 
 

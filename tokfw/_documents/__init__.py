@@ -35,11 +35,16 @@ def divide(file: InputFile, field: str, size: int) -> list[Piece]:
     return _parquet.divide(file, field, size) if file.format == "parquet" else _lines.divide(file, size)
 
 
-def blocks(piece: Piece, field: str, size: int = BLOCK_SIZE) -> Iterator[Block]:
-    """A piece's documents in order, about `size` bytes at a time."""
-    read = _parquet.blocks if piece.file.format == "parquet" else _lines.blocks
+def blocks(piece: Piece, field: str, size: int = BLOCK_SIZE, utf8: bool = False) -> Iterator[Block]:
+    """A piece's documents in order, about `size` bytes at a time.
+
+    With `utf8`, a text may be one that only compiled batches and `str()` take.
+    """
     try:
-        yield from read(piece, field, size)
+        if piece.file.format == "parquet":
+            yield from _parquet.blocks(piece, field, size)
+        else:
+            yield from _lines.blocks(piece, field, size, utf8)
     except OSError as error:
         raise InputError(f"cannot read {piece.file.path}: {error.strerror or error}") from error
 

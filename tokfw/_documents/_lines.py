@@ -10,13 +10,13 @@ from typing import IO
 from tokfw._documents._archives import Content, Damaged, unpacked
 from tokfw._documents._batches import Bad, Batch, Block, Piece, bad_block
 from tokfw._documents._files import InputFile
-from tokfw._documents._records import parse_lines, parse_records
+from tokfw._documents._records import parse_lines, parse_records, parse_records_to_utf8
 from tokfw._errors import InputError
 from tokfw._text_files import decode_text
 
 # What text usually shrinks by. It only decides how many small archives share a task.
 _COMPRESSION_RATIO = 3
-_BUFFER = 1 << 16
+_BUFFER = 1 << 18
 
 # A lone surrogate in the place of bad bytes spoils their own line and no other.
 _SPOIL = "tokfw-spoil"
@@ -46,46 +46,48 @@ def lines_before(piece: Piece) -> int:
     return count
 
 
-def blocks(piece: Piece, field: str, size: int) -> Iterator[Block]:
+def blocks(piece: Piece, field: str, size: int, utf8: bool) -> Iterator[Block]:
     with open(piece.file.path, "rb", _BUFFER) as stored:
         if piece.file.format == "text":
             yield _whole(piece.file, stored)
             return
-        parse = partial(parse_records, field=field) if piece.file.format == "jsonl" else parse_lines
+        records = parse_records_to_utf8 if utf8 else parse_records
+        parse = partial(records, field=field) if piece.file.format == "jsonl" else parse_lines
         chunks = _in_range if _can_seek(piece.file) else _from_the_start
         line, position = 1, piece.start
         try:
-            for chunk in chunks(piece, stored, size):
-                lines = io.BytesIO(chunk).readlines()  # twice as fast as split()
+            for lines in chunks(piece, stored, size):
                 work = partial(parse, lines, line, piece.file.encoding)
-                yield Block(work, len(chunk), stored.tell() - position, len(lines))
+                yield Block(work, sum(map(len, lines)), stored.tell() - position, len(lines))
                 line, position = line + len(lines), stored.tell()
         except Damaged as error:
             yield bad_block(line, f"{error}, so this line and all after it are missing. Get the file again.")
 
 
-def _in_range(piece: Piece, stored: IO[bytes], size: int) -> Iterator[bytes]:
+def _in_range(piece: Piece, stored: IO[bytes], size: int) -> Iterator[list[bytes]]:
     end = piece.file.size if piece.end is None else piece.end
     stored.seek(max(piece.start - 1, 0))
     if piece.start:  # the line that is under way belongs to the piece before
         while stored.tell() < end and stored.readline(_BUFFER)[-1:] not in (b"\n", b""):
             pass
-    while (left := end - stored.tell()) > 0 and (chunk := _whole_lines(stored, min(size, left))):
-        yield chunk
+    while (left := end - stored.tell()) > 0 and (lines := _whole_lines(stored, min(size, left))):
+        yield lines
 
 
-def _whole_lines(file: IO[bytes], size: int) -> bytes:
+def _whole_lines(file: IO[bytes], size: int) -> list[bytes]:
     """The lines that begin in the next `size` bytes."""
-    return file.read(size - 1) + file.readline()
+    return file.readlines(size - 1) if size > 1 else [line] if (line := file.readline()) else []
 
 
-def _from_the_start(piece: Piece, stored: IO[bytes], size: int) -> Iterator[bytes]:
+def _from_the_start(piece: Piece, stored: IO[bytes], size: int) -> Iterator[list[bytes]]:
     chunks = unpacked(stored, piece.file.compression)
     content = Content(chunks if piece.file.encoding == "utf-8" else _as_utf_8(chunks, piece.file.encoding))
     reader = io.BufferedReader(content, _BUFFER)
-    while chunk := _whole_lines(reader, size):
-        if chunk := chunk[: chunk.rfind(b"\n") + 1] if content.damage else chunk:
-            yield chunk
+    while lines := _whole_lines(reader, size):
+        if content.damage and not lines[-1].endswith(b"\n"):
+            lines.pop()
+        if lines:
+            yield lines
     if content.damage:
         raise Damaged(content.damage)
 

@@ -1,11 +1,13 @@
 """Turns lines into documents, and says what is wrong with a line that is none."""
 
+import contextlib
 import json
 from typing import Any
 
 import orjson
 
 from tokfw._documents._batches import Bad, Batch
+from tokfw._kernels import accelerated
 
 _KINDS = {dict: "an object", list: "an array", str: "a string", float: "a number", bool: "true or false"}
 
@@ -37,6 +39,17 @@ def parse_records(lines: list[bytes], first: int, encoding: str, field: str) -> 
         texts.append(text)
         numbers.append(number)
     return batch
+
+
+def parse_records_to_utf8(lines: list[bytes], first: int, encoding: str, field: str) -> Batch:
+    """As `parse_records`. Where the kernel can read the lines, the texts are the engine's `Utf8`."""
+    if accelerated():
+        with contextlib.suppress(ImportError):
+            from tokfw._documents._records_kernel import texts_of
+
+            if texts := texts_of(lines, field.encode(errors="surrogatepass")):
+                return Batch(texts, list(range(first, first + len(texts))), [])
+    return parse_records(lines, first, encoding, field)
 
 
 def parse_lines(lines: list[bytes], first: int, encoding: str) -> Batch:

@@ -13,12 +13,20 @@ cdef extern from "Python.h":
 cdef struct Characters:
     const void* data
     size_t length
-    int width  # in bytes, or 0 for ASCII
+    int width  # in bytes, or 0 for UTF-8
+
+
+cdef class Utf8:
+    cdef object owner
+    cdef const byte* data
+    cdef size_t size
 
 
 cdef inline Characters characters_of(text) except *:
     """A view that is valid while the text lives."""
     if not PyUnicode_Check(text):
+        if isinstance(text, Utf8):
+            return Characters((<Utf8>text).data, (<Utf8>text).size, 0)
         raise TypeError("a text must be a str")
     cdef size_t length = PyUnicode_GET_LENGTH(text)
     return Characters(PyUnicode_DATA(text), length, 0 if PyUnicode_IS_ASCII(text) else PyUnicode_KIND(text))

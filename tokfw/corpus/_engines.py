@@ -29,8 +29,24 @@ class Engine(Protocol):
         """The job's result for each item. Of several errors, it raises that of the first item."""
 
 
+class _Turns:
+    """Lets so many threads work at once. The others wait for the disk, or for a turn."""
+
+    def __init__(self, count: int) -> None:
+        self._free, self._own = threading.Semaphore(count), threading.local()
+
+    def take(self) -> None:
+        if not getattr(self._own, "turn", False):
+            self._own.turn = self._free.acquire()
+
+    def give_up(self) -> None:
+        if getattr(self._own, "turn", False):
+            self._own.turn = False
+            self._free.release()
+
+
 class Threads:
-    """Encoding, hashing and the disk release the GIL. Parsing JSON does not."""
+    """Compiled parsing and encoding, hashing and the disk release the GIL."""
 
     def __init__(self, job: Job, workers: int) -> None:
         self._job, self._workers = job, workers
@@ -42,26 +58,39 @@ class Threads:
         pass
 
     def map(self, method: Callable[[Job, W, Advance], R], work: Sequence[W], advance: Advance) -> list[R]:
-        # With fewer items than workers, as with one large archive, the spare ones help to encode.
-        job = attrs.evolve(self._job, threads=max(1, self._workers // max(1, len(work))))
+        turns, unfinished = _Turns(self._workers), len(work)
+
+        def threads() -> int:
+            """With fewer items than workers, as at the end or with one large archive, the spare ones help."""
+            return max(1, self._workers // unfinished)
+
+        job = attrs.evolve(self._job, threads=threads, on_wait=turns.give_up)
         lock, stopped = threading.Lock(), threading.Event()
 
         def run(item: W) -> R:
+            nonlocal unfinished
             left = item.stored
 
             def step(size: int) -> None:
                 nonlocal left
+                turns.take()
                 if stopped.is_set():
                     raise CancelledError
                 with lock:
                     advance(min(size, left))
                 left -= min(size, left)
 
-            result = method(job, item, step)
-            step(left)
+            try:
+                step(0)
+                result = method(job, item, step)
+            finally:
+                turns.give_up()
+            with lock:
+                advance(left)
+                unfinished -= 1
             return result
 
-        with ThreadPoolExecutor(self._workers, "tokfw-corpus") as pool:
+        with ThreadPoolExecutor(self._workers + self._workers // 2, "tokfw-corpus") as pool:
             try:
                 return list(pool.map(run, work))
             finally:

@@ -12,6 +12,8 @@ from tokfw._errors import InputError, warn
 from tokfw.corpus._manifest import Shard
 from tokfw.corpus._plan import SHARD_FILE
 
+_SENT_AT_ONCE = 1 << 21
+
 
 class Draft:
     """A file that is being written. It gets a name of its own, since a retried task may have a twin."""
@@ -20,10 +22,16 @@ class Draft:
         self._path = place / f"{os.urandom(8).hex()}.partial"
         self._file = self._path.open("xb")
         self.digest = hashlib.sha256()
+        self._sent = 0
 
     def write(self, data: bytes | memoryview) -> None:
         self.digest.update(data)
         self._file.write(data)
+        if (end := self._file.tell()) >= self._sent + _SENT_AT_ONCE and hasattr(os, "posix_fadvise"):
+            # The disk starts on these bytes now, so `sync` has little to wait for. Earlier ones leave memory.
+            with contextlib.suppress(OSError):
+                os.posix_fadvise(self._file.fileno(), 0, end, os.POSIX_FADV_DONTNEED)
+            self._sent = end
 
     def sync(self) -> None:
         self._file.flush()

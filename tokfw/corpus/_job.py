@@ -69,6 +69,14 @@ class _Drafts:
     read: int = 0
 
 
+def _one() -> int:
+    return 1
+
+
+def _carry_on() -> None:
+    pass
+
+
 @attrs.frozen(slots=False)
 class Job:
     """All that the tasks of a run have in common. Its public methods are what engines call."""
@@ -76,7 +84,9 @@ class Job:
     tok: Tokenizer
     run: Manifest
     folder: Folder
-    threads: int = 1
+    threads: Callable[[], int] = _one
+    on_wait: Callable[[], None] = _carry_on
+    """Called before a task waits for the disk, so that the engine can run another until its next `Advance`."""
 
     def survey(self, spans: _survey.Spans, advance: Advance) -> list[str]:
         return _survey.checksums(spans, advance)
@@ -143,6 +153,7 @@ class Job:
                 _survey.check_unchanged(file)
             for part in _megatron.index(drafts.lengths, self.run.dtype):
                 index.write(part)
+            self.on_wait()
             for draft in (ids, index, skipped) if drafts.bad else (ids, index):
                 draft.sync()
             digests = ids.digest.hexdigest(), index.digest.hexdigest()
@@ -174,9 +185,9 @@ class Job:
         drafts.ids.write(_megatron.packed(ids, self.run.dtype))
 
     def _sifted(self, batch: Batch) -> Batch:
-        """The batch, with the texts that the tokenizer refuses among the bad ones."""
+        """The batch as plain strings, with those that the tokenizer refuses among the bad ones."""
         texts, lines, bad = [], [], list(batch.bad)
-        for line, text in zip(batch.lines, batch.texts, strict=True):
+        for line, text in zip(batch.lines, map(str, batch.texts), strict=True):
             try:
                 self._encode([as_text(text, "the text")])
             except InputError as error:
@@ -188,7 +199,7 @@ class Job:
 
     def _encode(self, texts: list[str]) -> tuple["array[int]", "array[int]"]:
         split = self.run.options.split_special_tokens
-        return self._framed.encode_batch_flat(texts, threads=self.threads, split_special_tokens=split)
+        return self._framed.encode_batch_flat(texts, threads=self.threads(), split_special_tokens=split)
 
     @cached_property
     def _framed(self) -> Tokenizer:

@@ -80,7 +80,7 @@ class Portion(NamedTuple):
 def portions(task: Task, field: str, shard_size: int) -> Iterator[Portion]:
     part = filled = 0
     for piece in task.pieces:
-        for block in blocks(piece, field, min(BLOCK_SIZE, shard_size // 8)):
+        for block in blocks(piece, field, min(BLOCK_SIZE, shard_size // 8), utf8=True):
             if filled >= task.cut_after:
                 part, filled = part + 1, 0
             yield Portion(shard_name(task.number, part), piece, block)

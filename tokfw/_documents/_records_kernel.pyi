@@ -1,0 +1,3 @@
+from typing import Any
+
+def texts_of(lines: list[bytes], field: bytes) -> list[Any] | None: ...
