@@ -86,7 +86,7 @@ class Job:
     folder: Folder
     threads: Callable[[], int] = _one
     on_wait: Callable[[], None] = _carry_on
-    """Called before a task waits for the disk, so that the engine can run another until its next `Advance`."""
+    """Called before a task waits for the disk, so that another can run until its next `Advance`."""
 
     def survey(self, spans: _survey.Spans, advance: Advance) -> list[str]:
         return _survey.checksums(spans, advance)
