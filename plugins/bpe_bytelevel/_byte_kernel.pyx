@@ -6,8 +6,8 @@ starts as that token, wherever the bytes on its two sides prove that no other me
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy
 
+from tokfw.kernel.alphabet cimport Spellings, set_spellings, spell
 from tokfw.kernel.base cimport INTERFACE, Tokens, put_token
 from tokfw.kernel.buffers cimport (
     PADDING, byte, character_size, is_continuation, read_character, write_character,
@@ -56,7 +56,7 @@ cdef class ByteKernel(MergingKernel):
     cdef Lexicon whole_words
     cdef size_t longest_whole
     cdef uint32_t[256] byte_ids
-    cdef byte spellings[256][2]
+    cdef Spellings spellings
     cdef CharacterIds numbers  # of the items of `characters`
     cdef Character* characters
 
@@ -65,7 +65,7 @@ cdef class ByteKernel(MergingKernel):
         self.whole_words, self.longest_whole = whole_words, longest_whole
         for value, character in enumerate(BYTE_ALPHABET):
             self.byte_ids[value] = vocab.get(character, NO_ID)
-            write_character(self.spellings[value], ord(character))
+        set_spellings(&self.spellings, BYTE_ALPHABET)
         cdef Rivals rivals = Rivals(self, vocab)
         self.characters = <Character*>calloc(len(rivals.wide) + 1, sizeof(Character))
         if not self.characters:
@@ -83,23 +83,16 @@ cdef class ByteKernel(MergingKernel):
         cdef byte[2 * LONGEST_WHOLE + PADDING] spelt
         cdef int32_t whole
         if size <= self.longest_whole and symbols[0].after < count:  # one token is the whole word already
-            whole = look_up(&self.whole_words.words, spelt, self.spell(word, size, spelt))
+            whole = look_up(&self.whole_words.words, spelt, spell(&self.spellings, word, size, spelt))
             if whole >= 0:
                 return put_token(tokens, whole, 0, size)
         return MergingKernel.put_tokens(self, word, size, symbols, count, tokens)
-
-    cdef inline size_t spell(self, const byte* word, size_t size, byte* spelt) noexcept nogil:
-        cdef size_t i, length = 0
-        for i in range(size):
-            memcpy(spelt + length, self.spellings[word[i]], 2)
-            length += 1 + (self.spellings[word[i]][0] >> 7)
-        return length
 
     cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
         cdef size_t start, end = 0, count = 0
         cdef uint32_t id_
         if size <= self.longest_whole:
-            expect(&self.whole_words.words, <byte*>symbols, self.spell(word, size, <byte*>symbols))
+            expect(&self.whole_words.words, <byte*>symbols, spell(&self.spellings, word, size, <byte*>symbols))
         while end < size:
             start = end
             id_ = self.id_in_place(word, start, &end, size)

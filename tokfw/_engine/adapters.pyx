@@ -1,11 +1,8 @@
 """Kernels that the engine provides itself: for components that have none, and for the byte alphabet."""
 
-from libc.string cimport memcpy
-
+from tokfw.kernel.alphabet cimport Spellings, set_spellings, spell
 from tokfw.kernel.base cimport Edits, ModelKernel, Rewriter, Splitter, Tokens, put_edit, put_token
-from tokfw.kernel.buffers cimport (
-    Cursor, Spans, as_str, byte, character_size, put_span, reserve, seek, write_character,
-)
+from tokfw.kernel.buffers cimport Cursor, Spans, as_str, byte, character_size, put_span, reserve, seek
 
 from tokfw._steps import edits_of, spans_of
 from tokfw.text import BYTE_ALPHABET
@@ -46,29 +43,22 @@ cdef class PythonSplitter(Splitter):
 cdef class Alphabet(Rewriter):
     """The copy of `in_alphabet`."""
 
-    cdef byte spellings[256][2]
+    cdef Spellings spellings
 
     def __init__(self):
-        for value, character in enumerate(BYTE_ALPHABET):
-            write_character(self.spellings[value], ord(character))
-
-    cdef inline size_t spell(self, const byte* text, size_t size, byte* out) noexcept nogil:
-        cdef size_t i, written = 0
-        for i in range(size):
-            memcpy(out + written, self.spellings[text[i]], 2)
-            written += 1 + (self.spellings[text[i]][0] >> 7)
-        return written
+        set_spellings(&self.spellings, BYTE_ALPHABET)
 
     cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
         cdef byte[8] spelt
         cdef size_t start = 0, end, length
         if not edits.tracking:  # as one edit, written in place
             reserve(&edits.text, 2 * size)
-            edits.text.size, edits.done, edits.changed = self.spell(text, size, edits.text.data), size, True
+            edits.text.size = spell(&self.spellings, text, size, edits.text.data)
+            edits.done, edits.changed = size, True
             return 0
         while start < size:
             end = start + character_size(text[start])
-            length = self.spell(text + start, end - start, spelt)
+            length = spell(&self.spellings, text + start, end - start, spelt)
             if length > 1:
                 put_edit(edits, start, end, spelt, length)
             start = end

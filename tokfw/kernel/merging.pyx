@@ -97,7 +97,7 @@ cdef inline void link(Symbol* symbols, uint32_t count) noexcept nogil:
     cdef uint32_t i
     for i in range(count):
         symbols[i].before, symbols[i].after = i - 1, i + 1
-    symbols[0].before = symbols[count].after = count  # the last one stands beyond both ends
+    symbols[0].before = count  # the last one stands beyond both ends
     symbols[count].id, symbols[count].after = NO_ID, count
 
 
