@@ -7,6 +7,7 @@ import contextlib
 import errno
 import json
 import os
+import pickle
 import sys
 import warnings
 from pathlib import Path
@@ -16,11 +17,14 @@ from unittest import mock
 import tokfw
 from tokfw import AddedToken, Padding, Tokenizer, Truncation, corpus
 from tokfw.text import BYTE_ALPHABET
-from tokfw_plugins import decoders, normalizers, pre_tokenizers
+from tokfw_plugins import decoders, format_sentencepiece, normalizers, post_bytelevel, pre_tokenizers
 from tokfw_plugins.bpe_bytelevel import BPE
+from tokfw_plugins.post_bert import BertProcessing
+from tokfw_plugins.post_roberta import RobertaProcessing
 from tokfw_plugins.post_template import TemplateProcessing
 from tokfw_plugins.spm_gguf import from_vocab
 from tokfw_plugins.unigram import Unigram
+from tokfw_plugins.wordlevel import WordLevel
 from tokfw_plugins.wordpiece import WordPiece
 
 TEXTS = ["the cat sat", " The  cats, é語!\n", "a</s>that [SEP] <|end|> <think>hat", "the cat " * 6]
@@ -83,6 +87,43 @@ def word_piece() -> Tokenizer:
     )
 
 
+def word_level() -> Tokenizer:
+    """Most of the components that the others lack, since a pickle names the module of each class."""
+    n, p, d = normalizers, pre_tokenizers, decoders
+    return Tokenizer(
+        WordLevel(numbered(["<unk>", "<s>", "</s>", "the", "cat", "sat", ","])),
+        normalizer=[
+            n.Nmt(),
+            n.NFKD(),
+            n.NFD(),
+            n.StripAccents(),
+            n.NFC(),
+            n.NFKC(),
+            n.Lowercase(),
+            n.Strip(),
+        ],
+        pre_tokenizer=[
+            p.Split({"Regex": " +"}, "Removed"),
+            p.Whitespace(),
+            p.Punctuation(),
+            p.Digits(),
+            p.UnicodeScripts(),
+            p.CharDelimiterSplit("|"),
+            p.FixedLength(),
+        ],
+        post_processor=[post_bytelevel.ByteLevel(), RobertaProcessing(("</s>", 2), ("<s>", 1))],
+        decoder=[d.CTC(), d.BPEDecoder(), d.Replace("a", "A"), d.ByteFallback(), d.Fuse(), d.Strip()],
+    )
+
+
+def sentence_piece() -> Tokenizer:
+    return merge_by_score().replace(
+        normalizer=[normalizers.Replace("é", "e"), format_sentencepiece.SentencePieceNormalizer()],
+        post_processor=BertProcessing(("</s>", 2), ("<s>", 1)),
+        decoder=format_sentencepiece.SentencePieceDecoder(),
+    )
+
+
 def results_of(tok: Tokenizer) -> dict[str, Any]:
     ids = [tok.encode(text).ids for text in TEXTS]
     settings = ("bos_token", "eos_token", "pad_token", "unk_token", "chat_template", "vocab_size")
@@ -103,6 +144,25 @@ def write_tokenizers(folder: Path) -> None:
                 make().save(f"{folder}/{name}", format_)
             expected[name] = results_of(tokfw.load(folder / name))
     write_lines(folder / "expected.json", {"texts": TEXTS, **expected})
+
+
+def fields_of(encoding: tokfw.Encoding) -> dict[str, Any]:
+    names = ("ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask", "word_ids")
+    fields = {name: getattr(encoding, name) for name in (*names, "sequence_ids")}
+    return fields | {"overflowing": [window.ids for window in encoding.overflowing]}
+
+
+def write_pickles(folder: Path) -> None:
+    """Tokenizers, and an encoding of a pair that was truncated and padded."""
+    makers = (byte_level, merge_by_score, unigram, word_piece, word_level, sentence_piece)
+    tokenizers = {make.__name__: make() for make in makers}
+    encoding = word_piece().encode("the cats", TEXTS[3], padding=Padding(length=14))
+    (folder / "tokenizers.pickle").write_bytes(pickle.dumps(tokenizers))
+    (folder / "encoding.pickle").write_bytes(pickle.dumps(encoding))
+    expected = {name: results_of(tok) for name, tok in tokenizers.items()}
+    write_lines(
+        folder / "expected_pickles.json", {"texts": TEXTS, "encoding": fields_of(encoding), **expected}
+    )
 
 
 def write_lines(path: Path, entries: dict[str, Any]) -> None:
@@ -136,6 +196,7 @@ def write_corpora(folder: Path) -> None:
 def main(folder: Path) -> None:
     folder.mkdir(parents=True)
     write_tokenizers(folder)
+    write_pickles(folder)
     write_corpora(folder)
 
 

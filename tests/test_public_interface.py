@@ -5,6 +5,7 @@ optional argument extends its function's line. scripts/make_stored_files.py make
 """
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -62,12 +63,36 @@ def test_demo_keeps_its_ids():
     assert ids == [603, 671, 1314, 990, 14, 223, 130, 105, 16, 2]
 
 
-@pytest.mark.parametrize(("path", "texts", "expected"), TOKENIZERS)
-def test_stored_tokenizer_gives_its_ids_text_and_settings(path, texts, expected):
-    tok = tokfw.load(path)
+def assert_gives(tok, texts, expected):
     assert [tok.encode(text).ids for text in texts] == expected["ids"]
     assert tok.decode_batch(expected["ids"], skip_special_tokens=False) == expected["decoded"]
     assert {name: getattr(tok, name) for name in expected["settings"]} == expected["settings"]
+
+
+@pytest.mark.parametrize(("path", "texts", "expected"), TOKENIZERS)
+def test_stored_tokenizer_gives_its_ids_text_and_settings(path, texts, expected):
+    assert_gives(tokfw.load(path), texts, expected)
+
+
+@each_release
+def test_pickled_tokenizers_give_their_ids_text_and_settings(release):
+    expected = read(release / "expected_pickles.json")
+    pickled = pickle.loads((release / "tokenizers.pickle").read_bytes())
+    assert pickled.keys() == expected.keys() - {"texts", "encoding"}
+    for name, tok in pickled.items():
+        assert_gives(tok, expected["texts"], expected[name])
+        assert_gives(tokfw.Tokenizer.from_spec(tok.to_spec()), expected["texts"], expected[name])
+
+
+@each_release
+def test_pickled_encoding_has_all_its_fields(release):
+    expected = read(release / "expected_pickles.json")["encoding"]
+    encoding = pickle.loads((release / "encoding.pickle").read_bytes())
+    assert [window.ids for window in encoding.overflowing] == expected.pop("overflowing")
+    expected["offsets"] = [tuple(span) for span in expected["offsets"]]
+    assert {name: getattr(encoding, name) for name in expected} == expected
+    assert (len(encoding), encoding.n_sequences) == (14, 2)
+    assert (encoding.char_to_token(4, 1), encoding.word_to_tokens(1)) == (6, (2, 4))
 
 
 @pytest.mark.parametrize(("path", "texts", "expected"), VERSION_1_0)
