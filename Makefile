@@ -17,7 +17,8 @@ test: $(VENV)/kernels.stamp $(VENV)/test.stamp
 # The comparisons with tokenizers once more, with Python in the place of every kernel.
 test-pure: $(VENV)/kernels.stamp $(VENV)/test.stamp
 	TOKFW_PURE=1 $(BIN)/pytest -q -n auto --dist worksteal \
-		tests/test_parity.py tests/test_random_pipelines.py tests/test_stream.py tests/test_pitfalls.py
+		tests/parity/test_parity.py tests/parity/test_random_pipelines.py \
+		tests/decoding/test_stream.py tests/parity/test_pitfalls.py
 
 test-example: $(VENV)/kernels.stamp $(VENV)/test.stamp
 	$(PIP) "./examples/rwkv[test]"

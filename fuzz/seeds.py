@@ -13,9 +13,9 @@ from pipelines import BYTE_TOKENS, RULES, SCANNED, Composer
 from pipelines import charsmap as table_of
 
 import tokfw
-from tokfw._saving import serialize
+from tokfw._storage.saving import serialize
 from tokfw_plugins import normalizers, pre_tokenizers, split_cl100k, split_deepseek, split_o200k, spm_gguf
-from tokfw_plugins.spm_gguf._container import write_metadata
+from tokfw_plugins.spm_gguf._gguf.container import write_metadata
 from tokfw_plugins.unigram import Unigram
 
 PIECES = ["<unk>", "<s>", "</s>", "▁", "a", "b", "ab", "▁ab", "<go>", "猫"]

@@ -15,7 +15,7 @@ from twins import Twins, outcome
 import tokfw
 from tokfw._documents import _records_kernel
 from tokfw._documents._records import parse_records
-from tokfw._saving import serialize
+from tokfw._storage.saving import serialize
 from tokfw.corpus import _megatron_kernel
 from tokfw.text import BYTE_ALPHABET, to_alphabet
 from tokfw.training import _pairs, _pairs_kernel

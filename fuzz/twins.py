@@ -2,9 +2,9 @@
 
 import tokfw
 from tokfw import Place
-from tokfw._decoding import Decoding
-from tokfw._pipeline import Pipeline
-from tokfw._steps import steps_of
+from tokfw._decoding.detokenizer import Decoding
+from tokfw._pipeline.pipeline import Pipeline
+from tokfw._pipeline.steps import steps_of
 
 REFUSED = object()
 

@@ -16,23 +16,23 @@ from tokfw._components import (
     Special,
     Token,
 )
-from tokfw._encoding import Encoding
+from tokfw._discovery.hooks import hookimpl
+from tokfw._discovery.registry import register
+from tokfw._encoding.encoding import Encoding
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, TokfwWarning
-from tokfw._hooks import hookimpl
 from tokfw._kernels import accelerated, get_include
 from tokfw._options import Padding, Truncation
-from tokfw._registry import register
 from tokfw._tokenizer import Tokenizer, load
 
 if TYPE_CHECKING:
-    from tokfw._stream import DecodeStream
+    from tokfw._decoding.stream import DecodeStream
 else:
 
     def __getattr__(name: str) -> object:
         """Most programs never stream, so they do not wait for that code."""
         if name != "DecodeStream":
             raise AttributeError(f"module 'tokfw' has no attribute {name!r}")
-        from tokfw._stream import DecodeStream
+        from tokfw._decoding.stream import DecodeStream
 
         return DecodeStream
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 import attrs
 
-from tokfw._contract import is_text
+from tokfw._components.contract import is_text
+from tokfw._components.fields import check_options
 from tokfw._errors import InputError
-from tokfw._fields import check_options
 from tokfw.text import WHITE_SPACE, ranges
 
 

@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 from tokfw._added import AddedToken
 from tokfw._components import Model, Special
-from tokfw._contract import is_text
+from tokfw._components.contract import is_text
+from tokfw._components.fields import fits
 from tokfw._errors import InputError
-from tokfw._fields import fits
 from tokfw._inputs import as_list, as_text
 from tokfw._options import Options, Padding
-from tokfw._vocabulary import Vocabulary
+from tokfw._pipeline.vocabulary import Vocabulary
 
 _T = TypeVar("_T")
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tokfw._encoding import Encoding
+from tokfw._encoding.encoding import Encoding
 from tokfw._errors import InputError, missing_extra
 from tokfw._inputs import batch_item
 

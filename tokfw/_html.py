@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from html import escape
 from itertools import takewhile
 
-from tokfw._encoding import Encoding
-from tokfw._view import Cell, cells_of
-from tokfw._visible import counted, escaped, quoted
+from tokfw._display import counted, escaped, quoted
+from tokfw._encoding.encoding import Encoding
+from tokfw._encoding.view import Cell, cells_of
 
 # A notebook keeps its outputs in its file, and a stray variable must not freeze it.
 _NOTEBOOK_TOKENS = 5000

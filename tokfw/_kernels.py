@@ -9,10 +9,10 @@ from tokfw._components import Decoder, Model, offers
 from tokfw._errors import warn
 
 if TYPE_CHECKING:
-    from tokfw._decoding import Decoding
-    from tokfw._pipeline import Pipeline
-    from tokfw._steps import Step
-    from tokfw._vocabulary import Vocabulary
+    from tokfw._decoding.detokenizer import Decoding
+    from tokfw._pipeline.pipeline import Pipeline
+    from tokfw._pipeline.steps import Step
+    from tokfw._pipeline.vocabulary import Vocabulary
 
 # Cython's words for a module that was built against another .pxd.
 _STALE = ("binary incompatibility", "has wrong signature", "does not export expected")
@@ -65,7 +65,7 @@ def is_compiled(component: object) -> bool:
 def pipeline_of(
     vocabulary: "Vocabulary", normalizers: "list[Step]", pre_tokenizers: "list[Step]", model: Model
 ) -> "Pipeline":
-    from tokfw._pipeline import Pipeline
+    from tokfw._pipeline.pipeline import Pipeline
 
     if accelerated():
         from tokfw._engine.pipeline import MOST_STEPS, CompiledPipeline
@@ -76,10 +76,10 @@ def pipeline_of(
 
 
 def decoding_of(vocabulary: "Vocabulary", decoder: Decoder | None) -> "Decoding":
-    from tokfw._decoding import Decoding
+    from tokfw._decoding.detokenizer import Decoding
 
     if accelerated():
-        from tokfw._engine.decoding import CompiledDecoding
+        from tokfw._decoding.table import CompiledDecoding
 
         return CompiledDecoding(vocabulary, decoder)
     return Decoding(vocabulary, decoder)

@@ -4,8 +4,8 @@ from typing import Literal, TypedDict
 
 import attrs
 
+from tokfw._components.fields import check_options
 from tokfw._errors import InputError
-from tokfw._fields import check_options
 
 # Padding is made in memory, so a file must not ask for billions of tokens.
 MAX_PADDING = 1 << 26

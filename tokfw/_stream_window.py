@@ -4,7 +4,7 @@ import re
 from collections.abc import Reversible
 
 from tokfw._components import Decoder, offers
-from tokfw._decoding import Decoding
+from tokfw._decoding.detokenizer import Decoding
 from tokfw._errors import PluginError
 
 # The starts of characters that more bytes can still finish (Unicode, table 3-7).

@@ -9,27 +9,28 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
 import attrs
 
-from tokfw import _arguments, _loading, _tokenizer_spec, sequences
+from tokfw import _arguments, _tokenizer_spec, sequences
 from tokfw._added import AddedToken
 from tokfw._arguments import as_flag, as_option, as_role, as_second, as_slot
 from tokfw._arrays import as_arrays
 from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreTokenizer, Special
-from tokfw._decoding import Decoding
-from tokfw._encoder import Encoder
-from tokfw._encoding import Encoding
+from tokfw._decoding.detokenizer import Decoding
+from tokfw._discovery.registry import registry
+from tokfw._encoding.encoder import Encoder
+from tokfw._encoding.encoding import Encoding
+from tokfw._encoding.frames import Unit
+from tokfw._encoding.sources import Form
 from tokfw._errors import InputError, LoadError
-from tokfw._frames import Unit
 from tokfw._inputs import as_id, as_list, as_text, batch_item
 from tokfw._kernels import decoding_of, pipeline_of
 from tokfw._options import Options, Padding, Truncation
-from tokfw._pipeline import Pipeline
-from tokfw._registry import registry
-from tokfw._sources import Form
-from tokfw._steps import normalize, steps_of
-from tokfw._vocabulary import Vocabulary
+from tokfw._pipeline.pipeline import Pipeline
+from tokfw._pipeline.steps import normalize, steps_of
+from tokfw._pipeline.vocabulary import Vocabulary
+from tokfw._storage import loading
 
 if TYPE_CHECKING:
-    from tokfw._stream import DecodeStream
+    from tokfw._decoding.stream import DecodeStream
 
 Input = str | Sequence[str]
 Ids = Iterable[SupportsIndex]
@@ -125,21 +126,21 @@ class Tokenizer:
     @classmethod
     def from_file(cls, path: AnyPath, **options: Any) -> "Tokenizer":
         """The tokenizer in a file of any format, or in a model's folder."""
-        with _loading.loading(path):
-            return cls.from_spec(_loading.read_local(_loading.as_path(path), options))
+        with loading.loading(path):
+            return cls.from_spec(loading.read_local(loading.as_path(path), options))
 
     @classmethod
     def from_pretrained(cls, hub_id: str, revision: str | None = None, **options: Any) -> "Tokenizer":
         """The tokenizer of a model on the Hugging Face hub; from its cache, if the hub is out of reach."""
         if isinstance(hub_id, os.PathLike):
             return cls.from_file(hub_id, **options)
-        with _loading.loading(hub_id):
-            return cls.from_spec(_loading.read_hub(as_text(hub_id, "the hub id"), revision, options))
+        with loading.loading(hub_id):
+            return cls.from_spec(loading.read_hub(as_text(hub_id, "the hub id"), revision, options))
 
     @classmethod
     def from_str(cls, json_text: str) -> "Tokenizer":
         """The tokenizer in the text of a tokenizer.json."""
-        with _loading.loading(None):
+        with loading.loading(None):
             spec = registry().hook.tokfw_parse(text=as_text(json_text, "the JSON text"))
             if spec is None:
                 raise LoadError(
@@ -153,7 +154,7 @@ class Tokenizer:
 
     def to_str(self) -> str:
         """The text of its tokenizer.json 1.0, which holds no role tokens and no chat template."""
-        from tokfw._saving import serialize
+        from tokfw._storage.saving import serialize
 
         left_out = (*_tokenizer_spec.ROLES, "chat_template")
         return serialize({k: v for k, v in self.to_spec().items() if k not in left_out}, "json").decode()
@@ -164,7 +165,7 @@ class Tokenizer:
         In a folder (one that exists, or a path that ends in "/"), side files keep role tokens
         and the chat template.
         """
-        from tokfw._saving import save
+        from tokfw._storage.saving import save
 
         save(self.to_spec(), path, format)
 
@@ -441,7 +442,7 @@ class Tokenizer:
         strip_segment_space: bool | None = None,
     ) -> "DecodeStream":
         """A stream that gives the text of the ids that follow `prompt_ids`, as they come."""
-        from tokfw._stream import DecodeStream
+        from tokfw._decoding.stream import DecodeStream
 
         apart = self._apart(strip_segment_space)
         return DecodeStream(self._decoding, prompt_ids, skip_special_tokens, skip_unknown_ids, apart)
@@ -479,8 +480,8 @@ def load(source: AnyPath, *, revision: str | None = None, **options: Any) -> Tok
     `pattern` and `special_tokens` for rank files.
     """
     options = {name: value for name, value in options.items() if value is not None}
-    if _loading.is_hub_id(source):
+    if loading.is_hub_id(source):
         return Tokenizer.from_pretrained(str(source), revision, **options)
     if revision is not None:
         raise InputError(f"revision= is for a hub id, and {source} is not one")
-    return Tokenizer.from_file(_loading.DEMO if source == "demo" else source, **options)
+    return Tokenizer.from_file(loading.DEMO if source == "demo" else source, **options)

@@ -10,10 +10,10 @@ import attrs
 
 from tokfw._added import AddedToken
 from tokfw._components import KINDS
+from tokfw._components.fields import fits, misfit
 from tokfw._errors import LoadError
-from tokfw._fields import fits, misfit
 from tokfw._options import Padding, Truncation
-from tokfw._spec import check_keys, read_component, read_fields, write
+from tokfw._storage.spec import check_keys, read_component, read_fields, write
 from tokfw._tokenizer_files import MAX_TOKENS
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import NoReturn, TypeVar, cast
 import attrs
 
 from tokfw._components import Component, Decoder, Normalizer, PostProcessor, PreTokenizer, Slot, Special
+from tokfw._components.fields import fields_of
 from tokfw._errors import InputError, LoadError
-from tokfw._fields import fields_of
 
 __all__ = ["Decoders", "Normalizers", "PostProcessors", "PreTokenizers", "members"]
 

@@ -23,7 +23,7 @@ def from_vocab(
     The types are 1 normal, 2 unknown, 3 control, 4 user-defined, 5 unused and 6 byte. The algorithm
     "auto" merges by score if all the scores are whole numbers, and otherwise runs Unigram.
     """
-    from tokfw_plugins.spm_gguf._reading import spec_of_lists
+    from tokfw_plugins.spm_gguf._gguf.reading import spec_of_lists
 
     return tokfw.Tokenizer.from_spec(spec_of_lists(pieces, scores, token_types, algorithm, add_space_prefix))
 
@@ -42,7 +42,7 @@ def tokfw_files() -> dict[str, int]:
 def tokfw_read(path: Path, head: bytes, options: dict[str, Any]) -> dict[str, Any] | None:
     if not head.startswith(b"GGUF"):
         return None
-    from tokfw_plugins.spm_gguf._reading import read_gguf
+    from tokfw_plugins.spm_gguf._gguf.reading import read_gguf
 
     return read_gguf(path, options.pop("algorithm", "auto"))
 
@@ -60,6 +60,6 @@ def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | Non
 def tokfw_write(spec: dict[str, Any], format: str) -> bytes | None:
     if format != "gguf":
         return None
-    from tokfw_plugins.spm_gguf._writing import write_gguf
+    from tokfw_plugins.spm_gguf._gguf.writing import write_gguf
 
     return write_gguf(spec)

@@ -18,7 +18,7 @@ def install(tmp_path, monkeypatch):
     """A function that puts a module and its distribution's metadata on this process's path."""
     folder, modules = tmp_path / "site", []
     folder.mkdir()
-    monkeypatch.setattr("tokfw._registry._registered", {})
+    monkeypatch.setattr("tokfw._discovery.registry._registered", {})
 
     def install(name, code, version="1.2", entry=None):
         info = folder / f"{name}-{version}.dist-info"
@@ -29,7 +29,7 @@ def install(tmp_path, monkeypatch):
         modules.append(name)
         monkeypatch.syspath_prepend(folder)
         os.utime(folder, ns=(0, len(modules) * 10**9))  # importlib.metadata caches a folder by its time
-        monkeypatch.setattr("tokfw._registry._registry", None)
+        monkeypatch.setattr("tokfw._discovery.registry._registry", None)
 
     yield install
     for name in modules:

@@ -13,7 +13,7 @@ import attrs
 import click
 
 import tokfw
-from tokfw import _hooks
+from tokfw._discovery import hooks
 from tokfw.chat import Chat
 from tokfw.cli import main
 
@@ -84,7 +84,7 @@ def python_lines():
             yield from class_lines(name, value, names, instances.get(value))
         elif name not in PROVISIONAL:
             yield name + (signature(value) if inspect.isfunction(inspect.unwrap(value)) else "")
-    yield from (f"hook {name}{signature(f)}" for name, f in vars(_hooks).items() if name.startswith("tokfw_"))
+    yield from (f"hook {name}{signature(f)}" for name, f in vars(hooks).items() if name.startswith("tokfw_"))
 
 
 def option(parameter):

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tokfw._documents._archives import SUFFIXES, Content, compression_of, unpacked
+from tokfw._documents._text import check_encoding, encoding_of
 from tokfw._errors import InputError, warn
-from tokfw._text_files import check_encoding, encoding_of
 
 Format = Literal["text", "lines", "jsonl", "parquet"]
 

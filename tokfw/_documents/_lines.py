@@ -11,8 +11,8 @@ from tokfw._documents._archives import Content, Damaged, unpacked
 from tokfw._documents._batches import Bad, Batch, Block, Piece, bad_block
 from tokfw._documents._files import InputFile
 from tokfw._documents._records import parse_lines, parse_records, parse_records_to_utf8
+from tokfw._documents._text import decode_text
 from tokfw._errors import InputError
-from tokfw._text_files import decode_text
 
 # What text usually shrinks by. It only decides how many small archives share a task.
 _COMPRESSION_RATIO = 3

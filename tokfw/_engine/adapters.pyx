@@ -4,7 +4,7 @@ from tokfw.kernel.alphabet cimport Spellings, set_spellings, spell
 from tokfw.kernel.base cimport Edits, ModelKernel, Rewriter, Splitter, Tokens, put_edit, put_token
 from tokfw.kernel.buffers cimport Cursor, Spans, as_str, byte, character_size, put_span, reserve, seek
 
-from tokfw._steps import edits_of, spans_of
+from tokfw._pipeline.steps import edits_of, spans_of
 from tokfw.text import BYTE_ALPHABET
 
 

@@ -16,9 +16,9 @@ from tokfw._engine.runner import Runner
 from tokfw._engine.stages import Stages
 from tokfw._errors import PluginError
 from tokfw._kernels import kernel_of
-from tokfw._pipeline import Pipeline, Trace, Veto
-from tokfw._steps import Step, overrides
-from tokfw._vocabulary import Vocabulary
+from tokfw._pipeline.pipeline import Pipeline, Trace, Veto
+from tokfw._pipeline.steps import Step, overrides
+from tokfw._pipeline.vocabulary import Vocabulary
 from tokfw.kernel.base import ModelKernel, PreTokenizerKernel, Rewriter, Splitter
 
 # Each step takes room on the C stack. Real pipelines have fewer than ten.

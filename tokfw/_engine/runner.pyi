@@ -3,7 +3,7 @@ from collections.abc import Callable, Sequence
 
 from tokfw._components import Place
 from tokfw._engine.stages import Stages
-from tokfw._pipeline import Veto
+from tokfw._pipeline.pipeline import Veto
 
 class Runner:
     def __init__(self, stages: Stages, id_limit: int, compiled: bool) -> None: ...

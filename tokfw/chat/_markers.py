@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tokfw import Tokenizer
 from tokfw._errors import InputError
-from tokfw._pipeline import Trace
-from tokfw._steps import normalize
+from tokfw._pipeline.pipeline import Trace
+from tokfw._pipeline.steps import normalize
 from tokfw.chat._labels import BLURRED, TYPED, USER, labelled, union
 from tokfw.chat._template import Rendering
 from tokfw.chat._tracing import own_text

@@ -6,7 +6,7 @@ from itertools import accumulate, islice
 
 import regex
 
-from tokfw._encoding import Encoding
+from tokfw._encoding.encoding import Encoding
 
 # Each proposal costs an encoding of the chunk, so a bound on their number keeps the time linear.
 _TRIES = 3

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 import tokfw
+from tokfw._documents._text import check_encoding
 from tokfw._errors import warn
-from tokfw._text_files import check_encoding
 
 Command = Callable[..., Any]
 

@@ -7,8 +7,8 @@ import sys
 import click
 
 import tokfw
-from tokfw._text_files import decode_text, read_text
-from tokfw._visible import json_line
+from tokfw._display import json_line
+from tokfw._documents._text import decode_text, read_text
 
 
 def text_or_input(text: str | None, encoding: str | None = None) -> str:

@@ -11,8 +11,8 @@ from typing import Any
 import attrs
 
 from tokfw._components import Component
-from tokfw._encoder import template_of
-from tokfw._steps import steps_of
+from tokfw._encoding.encoder import template_of
+from tokfw._pipeline.steps import steps_of
 from tokfw._tokenizer import Tokenizer
 from tokfw.corpus._megatron import packed
 from tokfw.sequences import members

@@ -13,7 +13,7 @@ import attrs
 
 from tokfw._components import PostProcessor, Slot, Special
 from tokfw._documents import Bad, Batch, Piece, lines_before
-from tokfw._encoder import template_of
+from tokfw._encoding.encoder import template_of
 from tokfw._errors import InputError
 from tokfw._inputs import as_text
 from tokfw._tokenizer import Tokenizer

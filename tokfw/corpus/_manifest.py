@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeVar
 
 import attrs
 
+from tokfw._components.fields import fit
 from tokfw._errors import InputError
-from tokfw._fields import fit
 
 FORMAT, VERSION = "tokfw-corpus", 1
 

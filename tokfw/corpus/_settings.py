@@ -4,10 +4,10 @@ import codecs
 import re
 
 from tokfw._components import Special
-from tokfw._encoder import template_of
+from tokfw._documents._text import check_encoding
+from tokfw._encoding.encoder import template_of
 from tokfw._errors import InputError, warn
 from tokfw._inputs import as_id, as_text
-from tokfw._text_files import check_encoding
 from tokfw._tokenizer import Tokenizer
 from tokfw.corpus._fingerprint import definition, fingerprint
 from tokfw.corpus._manifest import Identity, Manifest, Options

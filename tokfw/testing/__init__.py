@@ -18,7 +18,7 @@ except ImportError as error:
 from tokfw._components import KINDS, Component
 from tokfw._errors import InputError
 from tokfw._inputs import as_list, as_text
-from tokfw._loading import as_path
+from tokfw._storage.loading import as_path
 from tokfw._tokenizer import Tokenizer
 from tokfw.testing import _components, _formats, _scanners, _tokenizers
 from tokfw.testing._trial import Trial, Violation

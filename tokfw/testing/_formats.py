@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from tokfw._discovery.registry import registry
 from tokfw._errors import InputError, LoadError, TokfwWarning
-from tokfw._registry import registry
 from tokfw._tokenizer import Tokenizer
 from tokfw.files import Folder, read_bytes
 from tokfw.testing import _samples, _tokenizers

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
 
-from tokfw._aligned import Aligned
 from tokfw._components import (
     Component,
     Decoder,
@@ -18,10 +17,11 @@ from tokfw._components import (
     Token,
     offers,
 )
-from tokfw._contract import checked_pieces, checked_tokens, is_text
-from tokfw._encoder import template_of
+from tokfw._components.contract import checked_pieces, checked_tokens, is_text
+from tokfw._encoding.encoder import template_of
 from tokfw._errors import InputError, PluginError
-from tokfw._steps import steps_of
+from tokfw._pipeline.aligned import Aligned
+from tokfw._pipeline.steps import steps_of
 from tokfw.testing._tokenizers import IDS, NO_EXCEPTION, SPANS
 from tokfw.testing._trial import Laws, Refused, require, same
 

@@ -1,8 +1,8 @@
 """The laws of a scanner."""
 
-from tokfw._contract import checked_spans
-from tokfw._registry import registry
-from tokfw._spec import read_component
+from tokfw._components.contract import checked_spans
+from tokfw._discovery.registry import registry
+from tokfw._storage.spec import read_component
 from tokfw.testing import _samples
 from tokfw.testing._components import warn_if_not_built
 from tokfw.testing._hosts import host_of

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokfw._components import Place
-from tokfw._decoding import Decoding
+from tokfw._decoding.detokenizer import Decoding
 from tokfw._errors import InputError
-from tokfw._pipeline import Pipeline
-from tokfw._steps import steps_of
+from tokfw._pipeline.pipeline import Pipeline
+from tokfw._pipeline.steps import steps_of
 from tokfw._tokenizer import Tokenizer
 from tokfw.testing import _samples
 from tokfw.testing._trial import Laws, Refused, Trial, require, same

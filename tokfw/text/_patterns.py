@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from tokfw._contract import checked_spans
+from tokfw._components.contract import checked_spans
+from tokfw._discovery.registry import registry
 from tokfw._errors import LoadError, PluginError
 from tokfw._kernels import kernel_of
-from tokfw._registry import registry
 
 
 class Scanner:

@@ -3,7 +3,7 @@
 from tokfw._components import Model
 from tokfw._errors import InputError, PluginError
 from tokfw._inputs import as_id
-from tokfw._vocabulary import MAX_ID
+from tokfw._pipeline.vocabulary import MAX_ID
 
 
 def as_size(value: object, name: str) -> int:

@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 
 from tokfw._components import PostProcessor, Special
+from tokfw._components.fields import fields_of
 from tokfw._errors import InputError
-from tokfw._fields import fields_of
 
 Keys = tuple[Any, ...]
 """The way from a post-processor to a value inside it: names of fields, keys and indices."""

@@ -10,7 +10,7 @@ from tokfw._added import AddedToken
 from tokfw._components import Model
 from tokfw._errors import InputError, warn
 from tokfw._inputs import as_list, as_text
-from tokfw._steps import steps_of
+from tokfw._pipeline.steps import steps_of
 from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw._tokenizer_spec import ROLES
 from tokfw.text import BYTE_ALPHABET

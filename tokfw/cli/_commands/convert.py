@@ -6,8 +6,8 @@ from typing import NamedTuple
 import click
 
 import tokfw
-from tokfw._loading import as_path
-from tokfw._saving import means_folder
+from tokfw._storage.loading import as_path
+from tokfw._storage.saving import means_folder
 from tokfw._tokenizer_spec import ROLES
 from tokfw._writing import write_whole
 from tokfw.cli._options import json_option, with_tokenizer

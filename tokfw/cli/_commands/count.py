@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import tokfw
-from tokfw._visible import escaped, json_line
+from tokfw._display import escaped, json_line
 from tokfw.cli._options import encoding_option, json_option, special_token_options, with_tokenizer
 from tokfw.cli._streams import file_text
 

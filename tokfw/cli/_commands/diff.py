@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import tokfw
-from tokfw._visible import counted, escaped, quoted, quoted_with_ids
+from tokfw._display import counted, escaped, quoted, quoted_with_ids
 from tokfw.cli._diff.parts import Difference, Tokens, pipeline_differences, vocabulary_differences
 from tokfw.cli._diff.texts import Side, Trial, probe_texts, token_texts, try_texts
 from tokfw.cli._options import encoding_option, json_option, load, load_options

@@ -9,8 +9,8 @@ import click
 
 import tokfw
 from tokfw._components import KINDS, Component
+from tokfw._discovery.registry import Plugin, Registry, registry
 from tokfw._kernels import is_compiled
-from tokfw._registry import Plugin, Registry, registry
 from tokfw.cli._options import json_option
 from tokfw.cli._streams import print_json
 

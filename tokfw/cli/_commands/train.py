@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.status import Status
 
 import tokfw
+from tokfw._display import counted
 from tokfw._documents import documents
-from tokfw._loading import as_path
-from tokfw._saving import means_folder
-from tokfw._visible import counted
+from tokfw._storage.loading import as_path
+from tokfw._storage.saving import means_folder
 from tokfw.cli._options import document_options, json_option, with_tokenizer
 from tokfw.cli._sample import Sample
 from tokfw.cli._streams import print_json

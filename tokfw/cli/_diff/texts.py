@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tokfw import Encoding, InputError, Tokenizer
-from tokfw._visible import quoted, quoted_with_ids
+from tokfw._display import quoted, quoted_with_ids
 from tokfw.cli._diff.parts import first_difference
 from tokfw.cli._probe import ids_or_none, probes
 from tokfw.explaining import Stage, explain

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import tokfw
-from tokfw._registry import registry
+from tokfw._discovery.registry import registry
 
 KINDS = ("model", "normalizer", "pre-tokenizer", "post-processor", "decoder", "scanner", "format")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tokfw._encoding import Encoding
+from tokfw._encoding.encoding import Encoding
 from tokfw._errors import InputError
 
 _FIELDS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokfw._components import Special
-from tokfw._encoder import template_of
+from tokfw._encoding.encoder import template_of
 from tokfw._errors import InputError
 from tokfw._tokenizer import Tokenizer, load
 

@@ -11,7 +11,7 @@ from transformers.utils.generic import PaddingStrategy
 
 import tokfw
 from tokfw._inputs import as_list
-from tokfw._pipeline import Reading
+from tokfw._pipeline.pipeline import Reading
 from tokfw._tokenizer import check_tokenizer
 from tokfw._writing import write_whole
 from tokfw.integrations.transformers._batches import batch_of, columns_of

@@ -1,0 +1,1 @@
+"""Reads and writes the tokenizer of a GGUF file."""

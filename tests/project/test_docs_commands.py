@@ -1,0 +1,26 @@
+"""Runs the terminal sessions in docs/commands.md. A line of "..." there stands for any lines."""
+
+import os
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+import real
+
+PAGE = (Path(__file__).resolve().parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+SESSIONS = re.findall(r"^```console\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: re.search(r"tokfw (\w+)", session)[1])
+def test_a_session_prints_what_the_page_shows(session, tmp_path):
+    for name in ("gpt2", "bert"):
+        real.tokenizer_json(name)
+    environment = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
+        run = subprocess.run(
+            command, shell=True, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8"
+        )
+        pattern = ".*".join(map(re.escape, shown.removesuffix("\n").replace("...\n", "...").split("...")))
+        assert re.fullmatch(pattern, run.stdout.removesuffix("\n"), re.DOTALL), run.stdout + run.stderr

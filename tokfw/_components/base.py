@@ -1,0 +1,227 @@
+"""The five kinds of component. Each has one method to write; the others have defaults."""
+
+import enum
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+from tokfw._components.fields import check_options
+from tokfw._errors import InputError, LoadError
+
+
+class Edit(NamedTuple):
+    """Puts `new` in the place of `text[start:end]`.
+
+    In offsets, each character of `new` stands for all that it replaces. What is inserted
+    (`start == end`) belongs to the character before it, and at the start of a text takes no room.
+    """
+
+    start: int
+    end: int
+    new: str
+
+
+class Token(NamedTuple):
+    """An id, and the characters `word[start:end]` that it covers.
+
+    `text` is what `Encoding.tokens` shows, where that is not the vocabulary's spelling.
+    """
+
+    id: int
+    start: int
+    end: int
+    text: str | None = None
+
+
+class Special(NamedTuple):
+    """A token that a template adds."""
+
+    id: int
+    token: str
+    type_id: int = 0
+
+
+class Slot(NamedTuple):
+    """Where a template puts the first (0) or the second (1) sequence."""
+
+    sequence: int
+    type_id: int = 0
+
+
+class Place(enum.Enum):
+    """Where a piece of text stands. Components that put a mark in front of text depend on it."""
+
+    START = enum.auto()
+    """At the start of the input."""
+    INSIDE = enum.auto()
+    """After an added token, or after a cut that an earlier pre-tokenizer made."""
+    CONTINUING = enum.auto()
+    """At the start of text that continues an ordinary token, where no mark belongs."""
+
+
+class Component:
+    """A stage of the pipeline: a frozen attrs class whose fields are its JSON."""
+
+    __slots__ = ()
+
+    kind: ClassVar[str]
+    """The slot of a tokenizer that it fills."""
+    type_name: ClassVar[str]
+    """Its `"type"` in a file: the name of the class, unless the class sets another."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "type_name" not in vars(cls):
+            cls.type_name = cls.__name__
+
+    def __attrs_post_init__(self) -> None:
+        check_options(self)
+
+    def kernel(self) -> object | None:
+        """A compiled copy of this component, which a subclass does not inherit. Provisional."""
+        return None
+
+
+class Normalizer(Component):
+    """Changes text before it is cut into words."""
+
+    __slots__ = ()
+    kind = "normalizer"
+
+    keeps_start: ClassVar[bool] = False
+    """Whether text is still at `Place.START` after this has dropped the characters in front of it."""
+
+    def normalize(self, text: str) -> Iterable[Edit]:
+        """The changes to a text that is not empty: in order, and not overlapping."""
+        raise NotImplementedError(f"{type(self).__name__} must define normalize()")
+
+    def at(self, place: Place) -> "Normalizer | None":
+        """What to run on text at this place, or None for nothing."""
+        return self
+
+
+class PreTokenizer(Component):
+    """Cuts text into words. No token reaches from one word into the next."""
+
+    __slots__ = ()
+    kind = "pre_tokenizer"
+
+    byte_level: ClassVar[bool] = False
+    """Whether the words go on spelt in the byte alphabet, one character for each UTF-8 byte."""
+
+    def split(self, text: str) -> Iterable[tuple[int, int]]:
+        """The (start, end) of each word, in order. Text that no word covers is left out."""
+        return [(0, len(text))]
+
+    def rewrite(self, text: str) -> Iterable[Edit]:
+        """Changes to make before the split, such as a mark in front."""
+        return ()
+
+    def at(self, place: Place) -> "PreTokenizer | None":
+        """What to run on text at this place, or None for nothing."""
+        return self
+
+
+class Model(Component):
+    """Turns a word into tokens."""
+
+    __slots__ = ()
+    kind = "model"
+
+    def get_vocab(self) -> Mapping[str, int]:
+        """Each token's id."""
+        raise NotImplementedError(f"{type(self).__name__} must define get_vocab()")
+
+    def tokenize(self, word: str) -> Sequence[Token]:
+        """The tokens of a word that is not empty."""
+        raise NotImplementedError(f"{type(self).__name__} must define tokenize()")
+
+    @property
+    def cacheable(self) -> bool:
+        """Whether a word always gets the same tokens."""
+        return True
+
+    def get_tokens(self) -> Mapping[int, str]:
+        """Each id's token. A model in which two ids share a spelling defines this too."""
+        vocab = self.get_vocab()
+        tokens = dict(zip(vocab.values(), vocab, strict=True))
+        if len(tokens) < len(vocab):
+            first, id_ = next((token, id_) for token, id_ in vocab.items() if tokens[id_] != token)
+            raise LoadError(f"the tokens {first!r} and {tokens[id_]!r} both have the id {id_}")
+        return tokens
+
+    def train(self, word_counts: Mapping[str, int], vocab_size: int) -> Self:
+        """A model with these options and a vocabulary learnt from the words.
+
+        It exceeds `vocab_size` only if its alphabet does. It gets two more keywords if it declares them:
+        `reserved`, the tokens for the first ids, and `alphabet`, characters to cover though no word has them.
+        """
+        raise InputError(f"the model {self.type_name} cannot be trained: it has no train() method")
+
+    @property
+    def needs_whole_words(self) -> bool:
+        """Whether training must not cut words at spaces, as it does where no pre-tokenizer has."""
+        return False
+
+    def extend(self, word_counts: Mapping[str, int], count: int, added: Mapping[str, int]) -> Self:
+        """A model with its own and the `added` tokens at their ids, and up to `count` more after them."""
+        raise InputError(f"the model {self.type_name} cannot be extended: it has no extend() method")
+
+    def split_token(self, token: str) -> list[int]:
+        """The ids that spell a token of an extended vocabulary."""
+        return [part.id for part in self.tokenize(token)]
+
+
+class PostProcessor(Component):
+    """Frames one or two sequences with special tokens."""
+
+    __slots__ = ()
+    kind = "post_processor"
+
+    def template(self, pair: bool) -> Sequence[Special | Slot]:
+        """The layout of a single sequence or of a pair."""
+        return (Slot(0, 0), Slot(1, 1)) if pair else (Slot(0, 0),)
+
+    def trim(self, token: str, start: int, end: int, first: bool) -> tuple[int, int]:
+        """The offsets to report for a token. `first` is true for the first of its sequence."""
+        return start, end
+
+    @property
+    def trims(self) -> bool:
+        """Whether `trim` can change anything."""
+        return type(self).trim is not PostProcessor.trim
+
+
+class Decoder(Component):
+    """Turns tokens back into text."""
+
+    __slots__ = ()
+    kind = "decoder"
+
+    joins: ClassVar[bool] = False
+    """Whether `decode` returns one string: its tokens, or their `spell`ings, end to end."""
+    only_joins: ClassVar[bool] = False
+    """Whether it does nothing else, so that bytes can pass through it. A subclass does not inherit it."""
+    byte_level: ClassVar[bool] = False
+    """Whether it reads tokens in the byte alphabet."""
+
+    def decode(self, tokens: list[str]) -> list[str]:
+        """The pieces of the text, for one or more tokens. A later decoder takes them as its tokens."""
+        raise NotImplementedError(f"{type(self).__name__} must define decode()")
+
+    def spell(self, token: str, first: bool) -> str | bytes | None:
+        """What `decode` makes of this token whatever its neighbours are, or None if they matter.
+
+        A str is a piece of its own. Bytes run together with the bytes of neighbours, and are read
+        as UTF-8. With this, tokfw decodes by table. A subclass does not inherit it.
+        """
+        return None
+
+
+KINDS: dict[str, type[Component]] = {
+    base.kind: base for base in (Normalizer, PreTokenizer, Model, PostProcessor, Decoder)
+}
+
+
+def offers(component: object, method: str) -> bool:
+    """Whether a shortcut is the component's own. An inherited one would skip a subclass's changes."""
+    return method in vars(type(component))

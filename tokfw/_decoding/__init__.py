@@ -1,0 +1,1 @@
+"""Turns ids into text, all at once or as a stream."""

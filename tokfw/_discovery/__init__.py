@@ -1,0 +1,1 @@
+"""The hooks that a plugin can implement, and how the installed plugins are found."""

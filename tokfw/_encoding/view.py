@@ -1,0 +1,104 @@
+"""An encoding as a row of cells to show, in the terminal or in a page."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from tokfw._components import Slot
+from tokfw._display import with_signs
+from tokfw._encoding.encoding import Encoding
+from tokfw._encoding.sources import Source
+from tokfw.text import from_alphabet
+
+_BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+
+
+class Cell(NamedTuple):
+    """The encoding's token number `token` or, with None, text that no token holds as it stands."""
+
+    text: str
+    token: int | None = None
+    special: bool = False
+
+    @property
+    def lines(self) -> list[str]:
+        """What to print, with a line break between any two."""
+        *ended, last = self.text.split("\n")
+        return [*(with_signs(line + "\n") for line in ended), with_signs(last)]
+
+
+def cells_of(encoding: Encoding) -> Iterator[Cell]:
+    """Each token in order, as the text that it covers, and the text that lies between tokens."""
+    tokens, added = encoding.tokens, encoding.special_tokens_mask
+    frame = getattr(encoding, "_frame", None)  # one that was pickled has only its fields
+    index = 0
+
+    def spelt(count: int) -> Iterator[Cell]:
+        return (Cell(tokens[i], i, bool(added[i])) for i in range(index, index + count))
+
+    if frame is not None:
+        padding = len(encoding) - frame.length if frame.pad and frame.pad.on_left else 0
+        yield from spelt(padding)
+        index = padding
+        for part in frame.template:
+            if isinstance(part, Slot):
+                window = frame.window(part)
+                yield from _Sequence(frame.sources[part.sequence]).cells(window, index)
+                index += len(window)
+            else:
+                yield from spelt(1)
+                index += 1
+    yield from spelt(len(encoding) - index)
+
+
+class _Sequence:
+    """The cells of one text. They follow its untrimmed offsets, in which a token has its space."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._pipeline = source, source._pipeline
+        self._text = source._given if isinstance(source._given, str) else None
+        self._byte_level = any(step.byte_level for step in self._pipeline.pre_tokenizers)
+        self._utf8 = codecs.getincrementaldecoder("utf-8")("ignore")
+
+    def cells(self, window: range, index: int) -> Iterator[Cell]:
+        text, trace = self._text, self._source.trace
+        spans = trace.offsets[window.start : window.stop]
+        done = spans[0][0] if spans and window.start else 0
+        next_starts = chain((start for start, _ in spans[1:]), [len(text or "")])
+        rows = zip(window, self._source.tokens(window), spans, next_starts, strict=False)
+        for i, (position, token, (start, end), next_start) in enumerate(rows, index):
+            if text is not None and done < start:
+                yield Cell(text[done:start])
+            added = self._pipeline.vocabulary.added.get(trace.ids[position])
+            if added is not None and added.special:
+                yield from _special(added.content, i, (text or "")[max(start, done) : end])
+            elif text is not None and done <= start < end <= next_start:
+                yield Cell(text[start:end], i)
+            else:  # it shares a character with a neighbour, or stands for none
+                yield from self._by_spelling(token, i, added is not None)
+            done = max(done, end)
+        if text is not None and done < len(text) and window.stop == len(trace.ids):
+            yield Cell(text[done:])
+
+    def _by_spelling(self, token: str, index: int, is_added: bool) -> list[Cell]:
+        """The token's own bytes and, where these finish a character, that character."""
+        byte = _BYTE_TOKEN.fullmatch(token)
+        data = bytes.fromhex(byte[1]) if byte else from_alphabet(token) if self._byte_level else None
+        if data is None or is_added:
+            return [Cell(token, index)]
+        cell = Cell(data.decode(errors="backslashreplace"), index)
+        was_open, characters = self._utf8.getstate()[0], self._utf8.decode(data)
+        if not (was_open and characters):
+            return [cell]
+        goes_on = len(characters) > 1 or self._utf8.getstate()[0]
+        return [Cell(characters[0]), cell] if goes_on else [cell, Cell(characters[0])]
+
+
+def _special(content: str, index: int, covered: str) -> list[Cell]:
+    """A special token, and what else it covers: the space that it swallowed, or the unknown text."""
+    before, found, after = covered.partition(content)
+    if not found:
+        before, after = "", covered
+    return [cell for cell in (Cell(before), Cell(content, index, True), Cell(after)) if cell.text]
