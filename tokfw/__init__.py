@@ -20,9 +20,9 @@ from tokfw._discovery.hooks import hookimpl
 from tokfw._discovery.registry import register
 from tokfw._encoding.encoding import Encoding
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, TokfwWarning
-from tokfw._kernels import accelerated, get_include
 from tokfw._options import Padding, Truncation
 from tokfw._tokenizer import Tokenizer, load
+from tokfw.kernel import accelerated, get_include
 
 if TYPE_CHECKING:
     from tokfw._decoding.stream import DecodeStream

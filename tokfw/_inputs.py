@@ -64,3 +64,20 @@ def thread_count(threads: int | None) -> int:
             raise InputError(f"TOKFW_THREADS must be a number, 1 or more, not {setting!r}")
         return int(setting)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def is_text(value: object) -> bool:
+    """Whether this is a str with no lone surrogate."""
+    if not isinstance(value, str):
+        return False
+    try:
+        return value.isascii() or bool(value.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """True or False, as a bool, a number or NumPy's bool."""
+    if getattr(value, "ndim", 0) or value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r:.60}")
+    return bool(value)

@@ -7,6 +7,8 @@ import attrs
 from tokfw._components.fields import check_options
 from tokfw._errors import InputError
 
+ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
+
 # Padding is made in memory, so a file must not ask for billions of tokens.
 MAX_PADDING = 1 << 26
 

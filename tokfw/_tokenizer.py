@@ -5,29 +5,30 @@ import os
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, Unpack
 
 import attrs
 
-from tokfw import _arguments, _tokenizer_spec, sequences
+from tokfw import sequences
 from tokfw._added import AddedToken
-from tokfw._arguments import as_flag, as_option, as_role, as_second, as_slot
-from tokfw._arrays import as_arrays
 from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreTokenizer, Special
+from tokfw._components.fields import fits
+from tokfw._decoding import decoding_of
 from tokfw._decoding.detokenizer import Decoding
 from tokfw._discovery.registry import registry
-from tokfw._encoding.encoder import Encoder
+from tokfw._encoding.encoder import Encoder, as_arrays
 from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.frames import Unit
 from tokfw._encoding.sources import Form
+from tokfw._engine import pipeline_of
 from tokfw._errors import InputError, LoadError
-from tokfw._inputs import as_id, as_list, as_text, batch_item
-from tokfw._kernels import decoding_of, pipeline_of
-from tokfw._options import Options, Padding, Truncation
+from tokfw._inputs import as_flag, as_id, as_list, as_text, batch_item, is_text
+from tokfw._options import ROLES, Options, Padding, Truncation
 from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import normalize, steps_of
 from tokfw._pipeline.vocabulary import Vocabulary
 from tokfw._storage import loading
+from tokfw._storage.spec import arguments_of, spec_of
 
 if TYPE_CHECKING:
     from tokfw._decoding.stream import DecodeStream
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 Input = str | Sequence[str]
 Ids = Iterable[SupportsIndex]
 AnyPath = str | os.PathLike[str]
+_T = TypeVar("_T")
 
 _NOTHING, _CHARACTERS = Unit.NOTHING, Unit.CHARACTERS  # an enum's attribute costs as much as a word
 _UNSHAPED: Options = {"truncation": None, "padding": None}
@@ -89,8 +91,8 @@ class Tokenizer:
     ) -> None:
         normalizers: Normalizer | None = as_slot(normalizer, sequences.Normalizers)
         vocabulary = Vocabulary(
-            _arguments.as_model(model),
-            _arguments.as_added_tokens(added_tokens),
+            as_model(model),
+            as_added_tokens(added_tokens),
             functools.partial(normalize, steps_of(normalizers)),
         )
         self.__attrs_init__(
@@ -106,7 +108,7 @@ class Tokenizer:
             as_role(eos_token, "eos_token", vocabulary),
             as_role(pad_token, "pad_token", vocabulary),
             as_role(unk_token, "unk_token", vocabulary),
-            _arguments.as_chat_template(chat_template),
+            as_chat_template(chat_template),
             as_flag(strip_segment_space, "strip_segment_space"),
         )
         vars(self).update(_vocabulary=vocabulary, _encoders={}, _format=None)
@@ -117,7 +119,7 @@ class Tokenizer:
     def from_spec(cls, spec: Mapping[str, Any]) -> "Tokenizer":
         """A tokenizer from plain data, as `to_spec` and format plugins give it."""
         try:
-            tokenizer = cls(**_tokenizer_spec.arguments_of(spec))
+            tokenizer = cls(**arguments_of(spec))
         except InputError as error:
             raise LoadError(str(error)) from error
         vars(tokenizer)["_format"] = spec.get("format")
@@ -150,13 +152,13 @@ class Tokenizer:
 
     def to_spec(self) -> dict[str, Any]:
         """The whole tokenizer as plain data. It shares the vocabulary, so copy what you change."""
-        return _tokenizer_spec.spec_of(self)
+        return spec_of(attrs.asdict(self, recurse=False), self.padding and self._pad_token(self.padding))
 
     def to_str(self) -> str:
         """The text of its tokenizer.json 1.0, which holds no role tokens and no chat template."""
         from tokfw._storage.saving import serialize
 
-        left_out = (*_tokenizer_spec.ROLES, "chat_template")
+        left_out = (*ROLES, "chat_template")
         return serialize({k: v for k, v in self.to_spec().items() if k not in left_out}, "json").decode()
 
     def save(self, path: AnyPath, format: str = "json") -> None:
@@ -178,7 +180,7 @@ class Tokenizer:
 
     def with_added_tokens(self, tokens: Iterable[AddedToken | str]) -> "Tokenizer":
         """A new tokenizer that has these tokens too. Every old id keeps its token."""
-        return self.replace(added_tokens=self.added_tokens + _arguments.as_added_tokens(tokens))
+        return self.replace(added_tokens=self.added_tokens + as_added_tokens(tokens))
 
     # The vocabulary
 
@@ -348,7 +350,7 @@ class Tokenizer:
         try:
             return self._encoder(unit, **options, form=form)
         except TypeError:
-            _arguments.check_names(options)
+            check_names(options)
             raise
 
     def _encoder(
@@ -388,7 +390,7 @@ class Tokenizer:
         )
 
     def _pad_token(self, padding: Padding) -> Special:
-        return _arguments.pad_token_of(padding, self._vocabulary, self.pad_token_id)
+        return pad_token_of(padding, self._vocabulary, self.pad_token_id)
 
     # Decoding
 
@@ -485,3 +487,80 @@ def load(source: AnyPath, *, revision: str | None = None, **options: Any) -> Tok
     if revision is not None:
         raise InputError(f"revision= is for a hub id, and {source} is not one")
     return Tokenizer.from_file(loading.DEMO if source == "demo" else source, **options)
+
+
+# Checks on the arguments
+
+
+def as_model(value: object) -> Model:
+    if not isinstance(value, Model):
+        raise InputError(f"model must be a tokfw.Model, not {value!r:.60}. To read a file, use tokfw.load.")
+    return value
+
+
+def as_slot(value: Any, sequence: Any) -> Any:
+    """What is in a slot. A list becomes a sequence."""
+    if isinstance(value, list | tuple):
+        return sequence([as_slot(member, sequence) for member in value if member is not None])
+    if (value is not None and getattr(value, "kind", None) != sequence.kind) or isinstance(value, type):
+        raise InputError(f"{sequence.kind} must be a {sequence.kind} or a list of them, not {value!r:.60}")
+    return value
+
+
+def as_added_tokens(tokens: object) -> tuple[AddedToken, ...]:
+    return tuple(
+        token if isinstance(token, AddedToken) else AddedToken(as_text(token, f"added token {i}"))
+        for i, token in enumerate(as_list(tokens, "the added tokens"))
+    )
+
+
+def as_role(token: str | None, role: str, vocabulary: Vocabulary) -> str | None:
+    if token is not None and (not is_text(token) or vocabulary.id(token) is None):
+        raise InputError(f"{role} {token!r:.60} is not in the vocabulary. with_added_tokens adds a token.")
+    return token
+
+
+def as_chat_template(value: str | Mapping[str, str] | None) -> str | Mapping[str, str] | None:
+    if not fits(value, str | dict[str, str] | None):
+        raise InputError(f"chat_template must be a str or a dict of them, not {value!r:.60}")
+    return value
+
+
+def as_option(value: object, kind: type[_T], stored: _T | None = None) -> _T | None:
+    """A `Truncation` or a `Padding`. `...` stands for the stored one."""
+    if value is ...:
+        return stored
+    if value is not None and not isinstance(value, kind):
+        name = kind.__name__
+        raise InputError(f"{name.lower()} must be a tokfw.{name} or None, not {value!r:.60}")
+    return value
+
+
+def check_names(options: Options) -> None:
+    """Raises what Python would for a misspelt keyword."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}. The options are: {known}.")
+
+
+def as_second(text: _T | None) -> _T:
+    if text is None:
+        raise InputError("the second text of a pair must not be None")
+    return text
+
+
+def pad_token_of(padding: Padding, vocabulary: Vocabulary, own_id: int | None) -> Special:
+    """What `padding` fills with. `own_id` is that of the tokenizer's own pad token."""
+    id_, token = padding.pad_id, padding.pad_token
+    if id_ is None and token is None:
+        id_ = 0 if own_id is None and vocabulary.id("[PAD]") == 0 else own_id  # the default of tokenizers
+        if id_ is None:
+            raise InputError(
+                "the tokenizer has no pad token. Give Padding a pad_token or a pad_id, "
+                "or name one, as in tok.replace(pad_token=tok.eos_token)."
+            )
+    id_ = vocabulary.id(token) if id_ is None and token is not None else id_
+    token = vocabulary.token(id_) if token is None and id_ is not None else token
+    if id_ is None or token is None:
+        raise InputError(f"the pad token {id_ if token is None else token!r:.60} is not in the vocabulary")
+    return Special(id_, token, padding.pad_type_id)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import attrs
 
-from tokfw._added import Matcher
 from tokfw._display import escaped, quoted_with_ids
 from tokfw._inputs import as_text
+from tokfw._pipeline.matcher import Matcher
 from tokfw._pipeline.pipeline import Reading, Word
 from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw.sequences import members

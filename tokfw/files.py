@@ -1,5 +1,172 @@
 """Reading a tokenizer's files, for format plugins. Each reader undoes gzip and keeps to tokfw's limits."""
 
-from tokfw._tokenizer_files import Folder, parse_json, read_bytes, read_json, read_lines, read_text
+import codecs
+import contextlib
+import json
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from tokfw._errors import LoadError
 
 __all__ = ["Folder", "parse_json", "read_bytes", "read_json", "read_lines", "read_text"]
+
+# The largest tokenizers in use have about 35 MB, a million tokens, and three million values in their JSON.
+MAX_BYTES = 256 << 20
+MAX_TOKENS = 1 << 22
+_MAX_JSON_VALUES = 1 << 24
+
+_HEAD_BYTES = 4096
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+class Folder:
+    """The files that lie beside a tokenizer. Those of a hub model are downloaded as they are asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def find(self, name: str) -> Path | None:
+        """The file of this name, if there is one. A broken link counts, so that reading it is an error."""
+        path = self._path / name
+        return path if os.path.lexists(path) and not os.path.isdir(path) else None
+
+    def glob(self, pattern: str) -> list[Path]:
+        """The files that match a pattern, in the order of their names. Hidden ones are left out."""
+        paths = self._path.glob(pattern)
+        return sorted(path for path in paths if not path.name.startswith(".") and not os.path.isdir(path))
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    """A file's content, with gzip undone."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe could wait for ever
+            raise LoadError(f"{path.name} is not a regular file. Save its content to one first.")
+        with open(path, "rb") as file:
+            is_gzip = file.peek(2)[:2] == b"\x1f\x8b"
+            with _unzipped(file, path) if is_gzip else file as content:
+                yield content
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and os.path.islink(path):
+            raise LoadError(f"{path.name} is a link to a file that is gone. Get the file again.") from error
+        raise LoadError(f"{path.name} cannot be read: {error.strerror or error}") from error
+
+
+@contextlib.contextmanager
+def _unzipped(file: IO[bytes], path: Path) -> Iterator[Any]:
+    import gzip
+    import zlib
+
+    try:
+        with gzip.open(file) as content:
+            yield content
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise LoadError(f"{path.name} is cut off or damaged (gzip: {error}). Get the file again.") from error
+
+
+def read_head(path: Path) -> bytes:
+    """The start of a file as `tokfw_read` gets it: with gzip and a byte-order mark undone."""
+    with _opened(path) as content:
+        head = content.read(_HEAD_BYTES)
+    ends = len(head) < _HEAD_BYTES
+    if head[:2] in _UTF16_MARKS:
+        head = head.decode("utf-16", "replace").encode()
+    head = head.removeprefix(codecs.BOM_UTF8)
+    if ends and not head.strip():
+        raise _empty(path)
+    _refuse_failed_download(head[:100].decode("latin-1"), path)
+    return head
+
+
+def _empty(path: Path) -> LoadError:
+    return LoadError(f"{path.name} is empty. Get the file again.")
+
+
+def _refuse_failed_download(text: str, path: Path) -> None:
+    start = text[:100].lstrip().lower()
+    if start.startswith("version https://git-lfs"):
+        raise LoadError(f"{path.name} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+    if start.startswith(("<!doctype html", "<html", "<head>")):
+        raise LoadError(
+            f"{path.name} is an HTML page, not the file itself. Download the raw file, or load the hub id."
+        )
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content."""
+    with _opened(path) as content:
+        # Seeking measures gzip data without keeping any, so a bomb costs no memory.
+        content.seek(MAX_BYTES)
+        if content.read(1):
+            raise LoadError(
+                f"{path.name} holds more than {MAX_BYTES >> 20} MB, the limit for a tokenizer's file. "
+                "Check that it is the right file."
+            )
+        content.seek(0)
+        return content.read()
+
+
+def read_text(path: Path) -> str:
+    """A file's text, in UTF-8 or, after a byte-order mark, UTF-16. Line ends are kept."""
+    content = read_bytes(path)
+    utf16 = content[:2] in _UTF16_MARKS
+    try:
+        text = content.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        if error.reason in ("unexpected end of data", "truncated data"):
+            raise LoadError(f"{path.name} is cut off inside a character. Get the file again.") from error
+        position = error.start + len(content) - len(error.object)  # the mark counts too
+        raise LoadError(
+            f"{path.name} is not {'UTF-16' if utf16 else 'UTF-8'}: {error.reason} at byte {position}. "
+            "Save it as UTF-8, or get it again."
+        ) from error
+    _refuse_failed_download(text, path)
+    return text
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a file that has one for each token or merge, without blank ones at its end."""
+    text = read_text(path).rstrip(" \t\r\n")
+    if not text:
+        raise _empty(path)
+    end = "\n" if "\n" in text else "\r"
+    if text.count(end) >= MAX_TOKENS:
+        raise LoadError(f"{path.name} has more than {MAX_TOKENS:,} lines, the limit for a vocabulary")
+    return text.replace("\r\n", "\n").split(end)
+
+
+def read_json(path: Path, parse_float: Callable[[str], Any] | None = None) -> Any:
+    """The value in a JSON file."""
+    text = read_text(path)
+    if not text or text.isspace():
+        raise _empty(path)
+    return parse_json(text, path.name, parse_float)
+
+
+def parse_json(text: str, name: str, parse_float: Callable[[str], Any] | None = None) -> Any:
+    """The value in a JSON text. Errors call the text `name`."""
+    # Parsing takes up to 30 times the text's size in memory, so punctuation is counted beforehand.
+    if len(text) > 4 * MAX_TOKENS:
+        if text.count(":") > MAX_TOKENS:
+            raise LoadError(f"{name} has more than {MAX_TOKENS:,} keys, the limit for a vocabulary")
+        if sum(map(text.count, ",[{")) > _MAX_JSON_VALUES:
+            raise LoadError(f"{name} has more than {_MAX_JSON_VALUES:,} values, the limit for JSON")
+    try:
+        return json.loads(text, parse_float=parse_float)
+    except RecursionError:
+        raise LoadError(f"{name} is nested too deeply") from None
+    except ValueError as error:  # a JSONDecodeError, or a number with thousands of digits
+        if isinstance(error, json.JSONDecodeError) and _ends_early(error):
+            raise LoadError(f"{name} is cut off: its JSON ends too early. Get the file again.") from error
+        raise LoadError(f"{name} is not valid JSON: {error}") from error
+
+
+def _ends_early(error: json.JSONDecodeError) -> bool:
+    if error.msg.startswith("Unterminated"):
+        return True
+    # The text may end inside a number, an escape, or a word such as `false`.
+    rest = error.doc[error.pos :].rstrip()
+    return error.msg != "Extra data" and len(rest) < 12 and not set(rest) & set('}]"')

@@ -19,9 +19,9 @@ import tokfw
 from tokfw import Place
 from tokfw._decoding.detokenizer import Decoding
 from tokfw._documents._records import parse_records
-from tokfw._kernels import is_compiled
 from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import steps_of
+from tokfw.kernel import is_compiled
 from tokfw.sequences import members
 from tokfw.text import BYTE_ALPHABET
 from tokfw_plugins import normalizers, pre_tokenizers, split_cl100k, split_deepseek, split_gpt2, split_o200k

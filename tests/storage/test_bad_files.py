@@ -305,7 +305,7 @@ def test_file_just_within_a_limit_loads(tmp_path, content):
 
 
 def test_vocabulary_limit_holds_for_any_spec(monkeypatch):
-    monkeypatch.setattr("tokfw._tokenizer_spec.MAX_TOKENS", 12)
+    monkeypatch.setattr("tokfw._storage.spec.MAX_TOKENS", 12)
     with pytest.raises(LoadError, match="13 tokens; the limit for a vocabulary is 12"):
         Tokenizer.from_spec({"model": BPE})
 

@@ -225,3 +225,20 @@ KINDS: dict[str, type[Component]] = {
 def offers(component: object, method: str) -> bool:
     """Whether a shortcut is the component's own. An inherited one would skip a subclass's changes."""
     return method in vars(type(component))
+
+
+class Scanner:
+    """Finds the matches of one pattern. A plugin offers its own through the hook `tokfw_scanner`."""
+
+    __slots__ = ()
+
+    def scan(self, text: str) -> Iterable[tuple[int, int]]:
+        """The (start, end) of each match, from left to right.
+
+        A match may be empty, but not at the place where the one before it ends.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define scan()")
+
+    def kernel(self) -> object | None:
+        """A compiled copy of this scanner. Provisional."""
+        return None

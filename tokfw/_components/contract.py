@@ -6,6 +6,7 @@ from typing import Any
 
 from tokfw._components.base import Component, Edit, Token
 from tokfw._errors import PluginError
+from tokfw._inputs import is_text
 
 
 def _broken(component: object, fault: str, text: str) -> PluginError:
@@ -16,16 +17,6 @@ def _items(component: object, result: Iterable[Any], text: str) -> Iterator[Any]
     if type(result) is not list and (isinstance(result, str) or not isinstance(result, Iterable)):
         raise _broken(component, f"{result!r:.60} where a list belongs", text)
     return iter(result)
-
-
-def is_text(value: object) -> bool:
-    """Whether this is a str with no lone surrogate."""
-    if not isinstance(value, str):
-        return False
-    try:
-        return value.isascii() or bool(value.encode())
-    except UnicodeEncodeError:
-        return False
 
 
 def checked_edits(component: Component, edits: Iterable[Edit], text: str) -> Iterator[Edit]:

@@ -1,16 +1,33 @@
 """Decoding id by id."""
 
+import re
 from collections import deque
+from collections.abc import Reversible
 from typing import Any, SupportsIndex
 
 from tokfw._components import Decoder, offers
 from tokfw._decoding.detokenizer import Decoding
-from tokfw._errors import InputError
+from tokfw._errors import InputError, PluginError
 from tokfw._inputs import as_id
-from tokfw._stream_window import Chain, Window, shared_length
 
 # A character has up to four bytes, so no more tokens than this bear on what the next byte means.
 _CONTEXT = 4
+
+
+# The starts of characters that more bytes can still finish (Unicode, table 3-7).
+_UNFINISHED = re.compile(
+    rb"(?:[\xc2-\xf4]|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf]"
+    rb"|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]?)\Z"
+)
+_MOST_UNFINISHED = 3
+_REPLACEMENT = "\ufffd"
+
+# A window that has grown long keeps its first and its last tokens.
+_HEAD, _TAIL = 4, 8
+# It drops a multiple of this, which leaves whole characters in a run of 2, 3 or 4 bytes each.
+_DROP = 12
+# Until there is text, a decoder may be counting what it takes off the start.
+_ROOM_BEFORE_TEXT = 256
 
 
 class DecodeStream:
@@ -133,3 +150,163 @@ class _Segment:
         for window in (self._window, self._joined):
             if window:
                 window.check()
+
+
+class Chain:
+    """Decoders in a row. With `joined`, they get the tokens end to end, as one."""
+
+    def __init__(self, decoding: Decoding, decoders: list[Decoder], joined: bool = False) -> None:
+        self._decoding, self._decoders, self._joined = decoding, decoders, joined
+        self._spellers = [decoder.spell if offers(decoder, "spell") else None for decoder in decoders]
+        self.spells = None not in self._spellers
+        self._gives_bytes = not joined or not self.spells or any(d.byte_level for d in decoders)
+        self.name = " > ".join(type(decoder).__name__ for decoder in decoders)
+
+    def text(self, tokens: list[str]) -> str:
+        return self._decoding.text(["".join(tokens)] if self._joined and tokens else tokens, self._decoders)
+
+    def spell(self, token: str, first: bool) -> str | bytes | None:
+        """The token's text, or the bytes that some decoder makes of it. None if neighbours matter."""
+        for speller in self._spellers:
+            spelling = speller(token, first) if speller else None
+            if not isinstance(spelling, str):
+                return spelling
+            token = spelling
+        return token
+
+    def plain(self, token: str) -> str | None:
+        """The token's text after a whole character, if that is always the same."""
+        spelling = self.spell(token, first=False)
+        if not isinstance(spelling, bytes):
+            return spelling
+        try:
+            # A later decoder would see a run of bytes as one piece.
+            return spelling.decode() if len(self._decoders) == 1 else None
+        except UnicodeDecodeError:
+            return None
+
+    def unfinished(self, tokens: Reversible[str]) -> list[bytes]:
+        """The bytes of a character that the tokens leave unfinished: some for each of the last tokens."""
+        parts: list[bytes] = []
+        for token in reversed(tokens):
+            spelling = self.spell(token, first=False)
+            if not isinstance(spelling, bytes):
+                break
+            parts.insert(0, spelling)
+            data = b"".join(parts)
+            if match := _UNFINISHED.search(data, max(len(data) - _MOST_UNFINISHED, 0)):
+                return [spelling[match.start() :], *parts[1:]]
+            if len(data) >= _MOST_UNFINISHED:
+                break
+        return []
+
+    def settled(self, tokens: list[str]) -> str:
+        """The text without its unfinished character."""
+        if not tokens or not self._gives_bytes:
+            return self.text(tokens)
+        tokens = ["".join(tokens)] if self._joined else tokens
+        if parts := self.unfinished(tokens):
+            return self._before(tokens[: len(tokens) - len(parts) + 1], parts[0])
+        text = self.text(tokens)
+        unexplained = text.endswith(_REPLACEMENT) and not tokens[-1].endswith(_REPLACEMENT)
+        if unexplained and self.spell(tokens[-1], first=False) is None:
+            return _without_replacements(text, _MOST_UNFINISHED)  # only the next tokens can tell
+        return text
+
+    def _before(self, tokens: list[str], start: bytes) -> str:
+        """The text before the start of a character, with which the last token ends."""
+        data = self.spell(tokens[-1], first=False)
+        if data == start or not isinstance(data, bytes):
+            return self.text(tokens[:-1])
+        # Decoders differ: the start gives one U+FFFD, or one for each byte.
+        only_one = len(start) == 1 or self.text(tokens[-1:]) == data.decode(errors="replace")
+        return _without_replacements(self.text(tokens), 1 if only_one else len(start))
+
+
+def shared_length(a: str, b: str) -> int:
+    """The length of the start that two texts have in common."""
+    if b.startswith(a):
+        return len(a)
+    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(b))
+
+
+def _without_replacements(text: str, most: int) -> str:
+    return text[:-most] + text[-most:].rstrip(_REPLACEMENT)
+
+
+class Window:
+    """The tokens that bear on what comes next, and their text as far as it has been given out."""
+
+    def __init__(self, chain: Chain, context: list[str]) -> None:
+        self._chain, self._tokens = chain, list(context)
+        self._text = chain.settled(context)
+        self._all_tokens, self._all_text = list(context), [self._text]
+        self._head, self._waits, self._unchecked = _HEAD, 0, False
+        self._shorten()
+
+    def is_empty(self) -> bool:
+        return not self._tokens
+
+    def given(self) -> str:
+        return "".join(self._all_text)
+
+    def push(self, token: str) -> str:
+        self._tokens.append(token)
+        self._all_tokens.append(token)
+        self._unchecked = len(self._tokens) < len(self._all_tokens)
+        text = self._chain.settled(self._tokens)
+        if not text.startswith(self._text):
+            self._wait()
+            return ""
+        new, self._text, self._waits = text[len(self._text) :], text, 0
+        self._all_text.append(new)
+        self._shorten()
+        return new
+
+    def _wait(self) -> None:
+        """Some decoders spoil a whole run of bytes while its last character is unfinished."""
+        text = self._chain.text(self._tokens)
+        if not text.startswith(self._text):
+            self._waits += 1
+            if self._waits > _MOST_UNFINISHED or not text.endswith(_REPLACEMENT):
+                raise self._rewrote(self._text, text)
+
+    def _shorten(self) -> None:
+        tokens = self._tokens
+        spare = len(tokens) - self._head - _TAIL
+        if spare < _DROP or (not self._text and len(tokens) <= _ROOM_BEFORE_TEXT):
+            return
+        short = tokens[: self._head] + tokens[self._head + spare - spare % _DROP :]
+        text = self._chain.settled(short)
+        if self._latest(short, text) == self._latest(tokens, self._text):
+            self._tokens, self._text = short, text
+        else:  # the decoder looks further back, so it keeps more tokens, and steps get slower
+            self._head += _DROP
+
+    def _latest(self, tokens: list[str], text: str) -> str:
+        """What the last tokens have added to the text."""
+        earlier = self._chain.settled(tokens[: -_TAIL // 2])
+        return text[shared_length(earlier, text) :]
+
+    def held(self, last: list[str]) -> str:
+        """The text that is yet to be given out, if these were the last tokens."""
+        text = self._chain.text(self._tokens + last)
+        if not text.startswith(self._text):
+            raise self._rewrote(self._text, text)
+        return text[len(self._text) :]
+
+    def check(self) -> None:
+        """Decodes all the tokens at once, since a window cannot see what a decoder does from afar."""
+        if self._unchecked:
+            given, whole = self.given() + self.held([]), self._chain.text(self._all_tokens)
+            if given != whole:
+                raise self._rewrote(given, whole)
+            self._unchecked = False
+
+    def _rewrote(self, given: str, text: str) -> PluginError:
+        start = max(shared_length(given, text) - 10, 0)
+        return PluginError(
+            f"the decoder {self._chain.name} changed text that the stream has given out: "
+            f"{given[start : start + 40]!r} became {text[start : start + 40]!r}. "
+            "It cannot be streamed; use decode."
+        )

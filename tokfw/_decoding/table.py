@@ -8,7 +8,6 @@ from tokfw._components import Decoder, offers
 from tokfw._decoding.detokenizer import Decoding
 from tokfw._decoding.table_kernel import Table
 from tokfw._inputs import as_list
-from tokfw._kernels import decoding_of
 from tokfw._pipeline.vocabulary import Vocabulary
 
 
@@ -23,7 +22,8 @@ class CompiledDecoding(Decoding):
         self._first = functools.lru_cache(maxsize=4096)(lambda id_: self._spelling(self.tokens[id_], True))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return decoding_of, (self.vocabulary, self._decoder)
+        # Only a stream pickles its detokenizer, and it never uses the table.
+        return Decoding, (self.vocabulary, self._decoder)
 
     def _spelling(self, token: str, first: bool) -> bytes | None:
         spelling: str | bytes | None = token

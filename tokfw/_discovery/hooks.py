@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from tokfw._components import Component
+    from tokfw._components import Component, Scanner
     from tokfw.files import Folder
-    from tokfw.text import Scanner
 
 hookimpl = pluggy.HookimplMarker("tokfw")
 hookspec = pluggy.HookspecMarker("tokfw")

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from tokfw._documents._batches import Bad, Batch
-from tokfw._kernels import accelerated
+from tokfw.kernel import accelerated
 
 _KINDS = {dict: "an object", list: "an array", str: "a string", float: "a number", bool: "true or false"}
 

@@ -9,11 +9,11 @@ from tokfw._encoding.encoding import Encoding, framed
 from tokfw._encoding.frames import Frame, Pad, Unit
 from tokfw._encoding.sources import Form, Source
 from tokfw._encoding.truncation import cut
-from tokfw._errors import InputError, PluginError
+from tokfw._errors import InputError, PluginError, missing_extra
 from tokfw._inputs import as_list, as_text, as_words, batch_item, thread_count
-from tokfw._kernels import accelerated
 from tokfw._options import Padding, Truncation, padded_length
 from tokfw._pipeline.pipeline import Pipeline
+from tokfw.kernel import accelerated
 
 Encode = Callable[[Any, Any], Encoding]
 Template = tuple[Special | Slot, ...]
@@ -185,3 +185,22 @@ def _ends_of(template: Sequence[Special | Slot]) -> tuple[list[int], list[int]] 
     if len(slots) != 1:
         return None
     return [part[0] for part in template[: slots[0]]], [part[0] for part in template[slots[0] + 1 :]]
+
+
+def as_arrays(encodings: list[Encoding]) -> dict[str, Any]:
+    try:
+        import numpy
+    except ImportError as error:
+        raise missing_extra("NumPy", "numpy") from error
+    length = min(map(len, encodings), default=0)
+    for position, encoding in enumerate(encodings):
+        if len(encoding) > length:
+            raise InputError(
+                f"{batch_item(position)} has {len(encoding)} tokens and another has {length}, "
+                "so they make no array. Pad to the longest, or truncate."
+            )
+    fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+    return {
+        name: numpy.array([getattr(e, field) for e in encodings], numpy.int64).reshape(len(encodings), length)
+        for name, field in fields.items()
+    }

@@ -145,7 +145,7 @@ class Encoding:
         return f"Encoding({len(self)} tokens, ids=[{shown}{', ...' if len(self.ids) > 12 else ''}])"
 
     def _repr_html_(self) -> str:
-        from tokfw._html import notebook_view
+        from tokfw._encoding.view import notebook_view
 
         return notebook_view(self)
 

@@ -10,7 +10,7 @@ from tokfw._components import PostProcessor, Slot, Special
 from tokfw._encoding.sources import Source
 from tokfw._encoding.truncation import Cut
 from tokfw._errors import PluginError
-from tokfw._kernels import kernel_of
+from tokfw.kernel import kernel_of
 from tokfw.sequences import members
 
 _T = TypeVar("_T")

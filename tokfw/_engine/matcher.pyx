@@ -1,4 +1,4 @@
-"""The copy of `_added.Matcher`."""
+"""The copy of `_pipeline.matcher.Matcher`."""
 
 from libc.stdint cimport int32_t
 
@@ -6,7 +6,7 @@ from tokfw.kernel.buffers cimport character_size, character_start, read_characte
 from tokfw.kernel.trie cimport NO_VALUE, ROOT, longest_key
 from tokfw.kernel.vectors cimport add_byte, find_byte
 
-from tokfw._added import is_word_character
+from tokfw._pipeline.matcher import is_word_character
 
 cdef enum:
     # The trie holds each token's id and these.

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from tokfw import _added
 from tokfw._components import Model, Normalizer, Place, PreTokenizer
 from tokfw._engine.adapters import Alphabet, PythonRewriter, PythonSplitter, WordNumbers
 from tokfw._engine.batches import chunks_of, in_order
@@ -15,10 +14,11 @@ from tokfw._engine.matcher import Matcher
 from tokfw._engine.runner import Runner
 from tokfw._engine.stages import Stages
 from tokfw._errors import PluginError
-from tokfw._kernels import kernel_of
+from tokfw._pipeline import matcher
 from tokfw._pipeline.pipeline import Pipeline, Trace, Veto
 from tokfw._pipeline.steps import Step, overrides
 from tokfw._pipeline.vocabulary import Vocabulary
+from tokfw.kernel import kernel_of
 from tokfw.kernel.base import ModelKernel, PreTokenizerKernel, Rewriter, Splitter
 
 # Each step takes room on the C stack. Real pipelines have fewer than ten.
@@ -62,8 +62,8 @@ def _parts_of(component: Normalizer | PreTokenizer | None) -> tuple[Rewriter | N
     return rewriter, PythonSplitter(component), False
 
 
-def _plans_of(stage: _added.Matcher | Step) -> Iterator[Plan]:
-    if isinstance(stage, _added.Matcher):
+def _plans_of(stage: matcher.Matcher | Step) -> Iterator[Plan]:
+    if isinstance(stage, matcher.Matcher):
         yield from [Plan(Matcher(stage.tokens), cuts=True)] if stage.tokens else []
         return
     inside = stage.at[Place.INSIDE]

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tokfw._added import AddedToken, Matcher
+from tokfw._added import AddedToken
 from tokfw._components import Model, Place, Token
 from tokfw._components.contract import checked_tokens
 from tokfw._pipeline.aligned import Aligned
+from tokfw._pipeline.matcher import Matcher
 from tokfw._pipeline.steps import Step, in_alphabet
 from tokfw._pipeline.vocabulary import Vocabulary
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 import attrs
 
-from tokfw._added import AddedToken, Matcher
+from tokfw._added import AddedToken
 from tokfw._components import Model
 from tokfw._components.fields import fits
 from tokfw._errors import LoadError, PluginError, warn
+from tokfw._pipeline.matcher import Matcher
 
 # The largest vocabularies in use have about a million tokens. Tables are indexed by id, hence a limit.
 MAX_ID = (1 << 24) - 1

@@ -7,7 +7,7 @@ import huggingface_hub
 from huggingface_hub import constants, errors
 
 from tokfw._errors import LoadError, warn
-from tokfw._tokenizer_files import MAX_BYTES, Folder
+from tokfw.files import MAX_BYTES, Folder
 
 # A glob such as *.gguf matches weights, which nobody wants to download for their vocabulary.
 _MAX_GLOBBED_BYTES = 64 << 20

@@ -11,8 +11,8 @@ from typing import Any
 
 from tokfw._discovery.registry import registry
 from tokfw._errors import InputError, LoadError
-from tokfw._kernels import accelerated
-from tokfw._tokenizer_files import Folder, read_head
+from tokfw.files import Folder, read_head
+from tokfw.kernel import accelerated
 
 Spec = dict[str, Any]
 

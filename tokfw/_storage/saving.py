@@ -1,6 +1,8 @@
 """From a spec to a file or a folder."""
 
+import contextlib
 import os
+import stat
 from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,8 +10,7 @@ from typing import Any
 from tokfw._discovery.registry import registry
 from tokfw._errors import InputError, LoadError, warn
 from tokfw._storage.loading import as_path, tokenizer_in
-from tokfw._tokenizer_files import Folder
-from tokfw._writing import write_all, write_whole
+from tokfw.files import Folder
 
 
 def _standard(spec: dict[str, Any], format: str) -> dict[str, Any]:
@@ -82,3 +83,36 @@ def _report_older_files(path: Path, written: Container[str], spec: dict[str, Any
 def _templates(spec: dict[str, Any]) -> object:
     templates = spec.get("chat_template")
     return {"default": templates} if isinstance(templates, str) else templates
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Writes a file whole, or leaves what was there."""
+    write_all({path: content})
+
+
+def write_all(contents: Mapping[Path, bytes]) -> None:
+    """Writes files that belong together. None is replaced before all are on the disk."""
+    partials = {path: path.parent / f".{os.urandom(8).hex()}.partial" for path in contents}
+    try:
+        for path, partial in partials.items():
+            _write_stand_in(partial, contents[path], path)
+        for path, partial in partials.items():
+            os.replace(partial, path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        for partial in partials.values():
+            with contextlib.suppress(OSError):
+                partial.unlink()
+
+
+def _write_stand_in(partial: Path, content: bytes, path: Path) -> None:
+    mode = os.stat(path).st_mode if os.path.exists(path) else None
+    if mode is not None and not stat.S_ISREG(mode):  # replacing a device or a pipe would destroy it
+        raise InputError(f"cannot write {path}: it is not a regular file")
+    with open(partial, "xb") as file:
+        if mode is not None:
+            os.chmod(partial, stat.S_IMODE(mode))
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -7,11 +7,10 @@ from datetime import datetime
 from importlib import resources
 from typing import Any
 
-from tokfw._arguments import as_flag
 from tokfw._errors import InputError
-from tokfw._inputs import as_text
+from tokfw._inputs import as_flag, as_text
+from tokfw._options import ROLES
 from tokfw._tokenizer import Tokenizer, check_tokenizer
-from tokfw._tokenizer_spec import ROLES
 from tokfw.chat._markers import Tokens
 from tokfw.chat._mask import derived_mask, tagged_mask
 from tokfw.chat._messages import Message, checked_messages, checked_variables, with_labels

@@ -11,7 +11,7 @@ from operator import mul
 from typing import IO, Literal, NamedTuple
 
 from tokfw._errors import InputError
-from tokfw._kernels import accelerated
+from tokfw.kernel import accelerated
 
 # The magic, the version, the ids' type, the number of sequences and the number of document bounds.
 _HEADER = struct.Struct("<9sQBQQ")

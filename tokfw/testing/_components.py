@@ -9,8 +9,8 @@ import attrs
 from tokfw._components import Component, Decoder, Model, offers
 from tokfw._discovery.registry import registry
 from tokfw._errors import warn
-from tokfw._kernels import accelerated, kernel_of
 from tokfw._storage.spec import read_fields, write
+from tokfw.kernel import accelerated, kernel_of
 from tokfw.sequences import members
 from tokfw.testing import _samples
 from tokfw.testing._hosts import ADDED, host_of

@@ -17,9 +17,10 @@ from tokfw._components import (
     Token,
     offers,
 )
-from tokfw._components.contract import checked_pieces, checked_tokens, is_text
+from tokfw._components.contract import checked_pieces, checked_tokens
 from tokfw._encoding.encoder import template_of
 from tokfw._errors import InputError, PluginError
+from tokfw._inputs import is_text
 from tokfw._pipeline.aligned import Aligned
 from tokfw._pipeline.steps import steps_of
 from tokfw.testing._tokenizers import IDS, NO_EXCEPTION, SPANS

@@ -1,28 +1,12 @@
 """From a file's pattern to something that finds its matches."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
+from tokfw._components import Scanner
 from tokfw._components.contract import checked_spans
 from tokfw._discovery.registry import registry
 from tokfw._errors import LoadError, PluginError
-from tokfw._kernels import kernel_of
-
-
-class Scanner:
-    """Finds the matches of one pattern. A plugin offers its own through the hook `tokfw_scanner`."""
-
-    __slots__ = ()
-
-    def scan(self, text: str) -> Iterable[tuple[int, int]]:
-        """The (start, end) of each match, from left to right.
-
-        A match may be empty, but not at the place where the one before it ends.
-        """
-        raise NotImplementedError(f"{type(self).__name__} must define scan()")
-
-    def kernel(self) -> object | None:
-        """A compiled copy of this scanner. Provisional."""
-        return None
+from tokfw.kernel import kernel_of
 
 
 class LiteralScanner(Scanner):

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 
 import regex
 
+from tokfw._components import Scanner
 from tokfw._errors import InputError, LoadError
 from tokfw.text._oniguruma import Translation, translate
-from tokfw.text._patterns import Scanner
 from tokfw.text._unicode import CODE_POINTS, Ranges, class_table, complement, union
 
 # `regex` counts the processor time of all threads, so the limit is far above what real patterns need.

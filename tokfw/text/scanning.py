@@ -7,7 +7,7 @@ a position and return the end, which is the position itself if they do not match
 import functools
 from collections.abc import Iterator
 
-from tokfw.text._patterns import Scanner
+from tokfw._components import Scanner
 from tokfw.text._unicode import class_table, ranges, ranges_of
 
 __all__ = [

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from tokfw._kernels import accelerated
+from tokfw.kernel import accelerated
 from tokfw.training._pairs import Pairs
 
 

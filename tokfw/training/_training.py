@@ -10,9 +10,9 @@ from tokfw._added import AddedToken
 from tokfw._components import Model
 from tokfw._errors import InputError, warn
 from tokfw._inputs import as_list, as_text
+from tokfw._options import ROLES
 from tokfw._pipeline.steps import steps_of
 from tokfw._tokenizer import Tokenizer, check_tokenizer
-from tokfw._tokenizer_spec import ROLES
 from tokfw.text import BYTE_ALPHABET
 from tokfw.training._checks import as_size, checked_model
 from tokfw.training._templates import renumbered, specials_of

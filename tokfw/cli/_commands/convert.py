@@ -6,10 +6,9 @@ from typing import NamedTuple
 import click
 
 import tokfw
+from tokfw._options import ROLES
 from tokfw._storage.loading import as_path
-from tokfw._storage.saving import means_folder
-from tokfw._tokenizer_spec import ROLES
-from tokfw._writing import write_whole
+from tokfw._storage.saving import means_folder, write_whole
 from tokfw.cli._options import json_option, with_tokenizer
 from tokfw.cli._probe import ids_or_none, probes
 from tokfw.cli._streams import print_json

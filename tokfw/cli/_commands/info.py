@@ -6,10 +6,10 @@ import click
 
 import tokfw
 from tokfw._components import KINDS, offers
-from tokfw._kernels import is_compiled
-from tokfw._tokenizer_spec import ROLES
+from tokfw._options import ROLES
 from tokfw.cli._options import json_option, with_tokenizer
 from tokfw.cli._streams import print_json
+from tokfw.kernel import is_compiled
 from tokfw.sequences import members
 from tokfw.text import BYTE_ALPHABET
 

@@ -10,9 +10,9 @@ import click
 import tokfw
 from tokfw._components import KINDS, Component
 from tokfw._discovery.registry import Plugin, Registry, registry
-from tokfw._kernels import is_compiled
 from tokfw.cli._options import json_option
 from tokfw.cli._streams import print_json
+from tokfw.kernel import is_compiled
 
 Row = dict[str, Any]
 

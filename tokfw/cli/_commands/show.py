@@ -6,10 +6,9 @@ import click
 
 import tokfw
 from tokfw._display import counted, escaped
-from tokfw._encoding.view import Cell, cells_of
-from tokfw._html import page
+from tokfw._encoding.view import Cell, cells_of, page
 from tokfw._storage.loading import as_path
-from tokfw._writing import write_whole
+from tokfw._storage.saving import write_whole
 from tokfw.cli._options import encoding_option, special_token_options, with_tokenizer
 from tokfw.cli._streams import text_or_input
 

@@ -10,7 +10,7 @@ from tokfw import Component, Slot, Tokenizer
 from tokfw._components import KINDS
 from tokfw._display import escaped, quoted
 from tokfw._encoding.encoder import template_of
-from tokfw._tokenizer_spec import ROLES
+from tokfw._options import ROLES
 from tokfw.sequences import members
 
 _EXAMPLES = 5

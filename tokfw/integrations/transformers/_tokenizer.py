@@ -12,8 +12,8 @@ from transformers.utils.generic import PaddingStrategy
 import tokfw
 from tokfw._inputs import as_list
 from tokfw._pipeline.pipeline import Reading
+from tokfw._storage.saving import write_whole
 from tokfw._tokenizer import check_tokenizer
-from tokfw._writing import write_whole
 from tokfw.integrations.transformers._batches import batch_of, columns_of
 from tokfw.integrations.transformers._settings import (
     Origin,
