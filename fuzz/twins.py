@@ -2,7 +2,7 @@
 
 import tokfw
 from tokfw import Place
-from tokfw._decoding.detokenizer import Decoding
+from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import steps_of
 
@@ -22,7 +22,7 @@ class Twins:
         self.pipeline = Pipeline(
             tok._vocabulary, steps_of(tok.normalizer), steps_of(tok.pre_tokenizer), tok.model
         )
-        self.decoding = Decoding(tok._vocabulary, tok.decoder)
+        self.detokenizer = Detokenizer(tok._vocabulary, tok.decoder)
 
     def _same(self, compiled, python, *arguments, repeatable=True):
         ours, theirs = outcome(compiled, *arguments), outcome(python, *arguments)
@@ -42,5 +42,12 @@ class Twins:
         self._same(compiled.flat, self.pipeline.flat, texts, False, [1], [2], 1, repeatable=repeatable)
         self._same(compiled.count_words, self.pipeline.count_words, texts)
 
-    def decode(self, ids, skip_special=False, skip_unknown=False, apart=False):
-        self._same(self.tok._decoding.decode, self.decoding.decode, ids, skip_special, skip_unknown, apart)
+    def decode(self, ids, skip_special=False, skip_unknown=False, strip_segment_space=False):
+        self._same(
+            self.tok._detokenizer.decode,
+            self.detokenizer.decode,
+            ids,
+            skip_special,
+            skip_unknown,
+            strip_segment_space,
+        )

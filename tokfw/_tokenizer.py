@@ -13,13 +13,13 @@ from tokfw import sequences
 from tokfw._added import AddedToken
 from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreTokenizer, Special
 from tokfw._components.fields import fits
-from tokfw._decoding import decoding_of
-from tokfw._decoding.detokenizer import Decoding
+from tokfw._decoding import detokenizer_of
+from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._discovery.registry import registry
 from tokfw._encoding.encoder import Encoder, as_arrays
 from tokfw._encoding.encoding import Encoding
-from tokfw._encoding.frames import Unit
-from tokfw._encoding.sources import Form
+from tokfw._encoding.frames import OffsetUnit
+from tokfw._encoding.sources import InputKind
 from tokfw._engine import pipeline_of
 from tokfw._errors import InputError, LoadError
 from tokfw._inputs import as_flag, as_id, as_list, as_text, batch_item, is_text
@@ -38,7 +38,10 @@ Ids = Iterable[SupportsIndex]
 AnyPath = str | os.PathLike[str]
 _T = TypeVar("_T")
 
-_NOTHING, _CHARACTERS = Unit.NOTHING, Unit.CHARACTERS  # an enum's attribute costs as much as a word
+_NOTHING, _CHARACTERS = (
+    OffsetUnit.NOTHING,
+    OffsetUnit.CHARACTERS,
+)  # an enum's attribute costs as much as a word
 _UNSHAPED: Options = {"truncation": None, "padding": None}
 _MOST_ENCODERS = 64  # a caller may pass another `Truncation` each time
 
@@ -265,24 +268,26 @@ class Tokenizer:
         self, text: Input, pair: Input | None = None, **options: Unpack[Options]
     ) -> Encoding:
         """As `encode`, with offsets in the bytes of the text's UTF-8."""
-        return self._encoder_with(options, Unit.BYTES).encode(text, pair)
+        return self._encoder_with(options, OffsetUnit.BYTES).encode(text, pair)
 
     def encode_pair(self, a: Input, b: Input, **options: Unpack[Options]) -> Encoding:
         return self.encode(a, as_second(b), **options)
 
     def encode_pretokenized(self, words: Sequence[str], **options: Unpack[Options]) -> Encoding:
         """The tokens of words that are never split further. Offsets count in the words joined by spaces."""
-        return self._encoder_with(options, _CHARACTERS, Form.WHOLE_WORDS).encode(words, None)
+        return self._encoder_with(options, _CHARACTERS, InputKind.WHOLE_WORDS).encode(words, None)
 
     def encode_pretokenized_pair(
         self, words_a: Sequence[str], words_b: Sequence[str], **options: Unpack[Options]
     ) -> Encoding:
-        return self._encoder_with(options, _CHARACTERS, Form.WHOLE_WORDS).encode(words_a, as_second(words_b))
+        return self._encoder_with(options, _CHARACTERS, InputKind.WHOLE_WORDS).encode(
+            words_a, as_second(words_b)
+        )
 
     def encode_pretokenized_with_byte_offsets(
         self, words: Sequence[str], pair: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Encoding:
-        return self._encoder_with(options, Unit.BYTES, Form.WHOLE_WORDS).encode(words, pair)
+        return self._encoder_with(options, OffsetUnit.BYTES, InputKind.WHOLE_WORDS).encode(words, pair)
 
     def encode_after(self, previous_id: SupportsIndex, text: str, **options: Unpack[Options]) -> Encoding:
         """Text that continues a sequence. It gets no template, and after an ordinary token no word mark.
@@ -294,7 +299,7 @@ class Tokenizer:
             raise InputError(f"previous_id {previous} is not in the vocabulary")
         if options.setdefault("add_special_tokens", False) or options.get("is_pretokenized"):
             raise InputError("encode_after takes one plain text, and adds no special tokens")
-        form = Form.AFTER_ADDED if previous in self._vocabulary.added else Form.CONTINUED_TEXT
+        form = InputKind.AFTER_ADDED if previous in self._vocabulary.added else InputKind.CONTINUED_TEXT
         return self._encoder_with(_UNSHAPED | options, _CHARACTERS, form).encode(text, None)
 
     def encode_batch(
@@ -346,7 +351,7 @@ class Tokenizer:
         """The number of ids that `encode` gives, without the tokenizer's own truncation and padding."""
         return len(self._encoder_with(_UNSHAPED | options, _NOTHING).encode(text, pair))
 
-    def _encoder_with(self, options: Options, unit: Unit, form: Form | None = None) -> Encoder:
+    def _encoder_with(self, options: Options, unit: OffsetUnit, form: InputKind | None = None) -> Encoder:
         try:
             return self._encoder(unit, **options, form=form)
         except TypeError:
@@ -355,13 +360,13 @@ class Tokenizer:
 
     def _encoder(
         self,
-        unit: Unit,
+        unit: OffsetUnit,
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
         split_special_tokens: bool = False,
         truncation: Truncation | EllipsisType | None = ...,
         padding: Padding | EllipsisType | None = ...,
-        form: Form | None = None,
+        form: InputKind | None = None,
     ) -> Encoder:
         key = (unit, is_pretokenized, add_special_tokens, split_special_tokens, truncation, padding, form)
         try:
@@ -372,7 +377,7 @@ class Tokenizer:
             self._pipeline,
             self.post_processor,
             self._pad_token,
-            form or (Form.WORDS if as_flag(is_pretokenized, "is_pretokenized") else Form.TEXT),
+            form or (InputKind.WORDS if as_flag(is_pretokenized, "is_pretokenized") else InputKind.TEXT),
             unit,
             as_flag(add_special_tokens, "add_special_tokens"),
             as_flag(split_special_tokens, "split_special_tokens"),
@@ -403,8 +408,8 @@ class Tokenizer:
         strip_segment_space: bool | None = None,
     ) -> str:
         """The text of these ids. One outside the vocabulary is an error, unless `skip_unknown_ids`."""
-        return self._decoding.decode(
-            ids, skip_special_tokens, skip_unknown_ids, self._apart(strip_segment_space)
+        return self._detokenizer.decode(
+            ids, skip_special_tokens, skip_unknown_ids, self._strip_segment_space(strip_segment_space)
         )
 
     def decode_bytes(
@@ -416,8 +421,8 @@ class Tokenizer:
         strip_segment_space: bool | None = None,
     ) -> bytes:
         """As `decode`, in UTF-8. The bytes of an unfinished character are kept as they are."""
-        apart = self._apart(strip_segment_space)
-        return self._decoding.decode_bytes(ids, skip_special_tokens, skip_unknown_ids, apart)
+        strip_segment_space = self._strip_segment_space(strip_segment_space)
+        return self._detokenizer.decode_bytes(ids, skip_special_tokens, skip_unknown_ids, strip_segment_space)
 
     def decode_batch(
         self,
@@ -427,10 +432,12 @@ class Tokenizer:
         skip_unknown_ids: bool = False,
         strip_segment_space: bool | None = None,
     ) -> list[str]:
-        texts, apart = [], self._apart(strip_segment_space)
+        texts, strip_segment_space = [], self._strip_segment_space(strip_segment_space)
         for position, ids in enumerate(as_list(id_lists, "the batch")):
             try:
-                texts.append(self._decoding.decode(ids, skip_special_tokens, skip_unknown_ids, apart))
+                texts.append(
+                    self._detokenizer.decode(ids, skip_special_tokens, skip_unknown_ids, strip_segment_space)
+                )
             except InputError as error:
                 raise InputError(f"{batch_item(position)}: {error}") from None
         return texts
@@ -446,17 +453,19 @@ class Tokenizer:
         """A stream that gives the text of the ids that follow `prompt_ids`, as they come."""
         from tokfw._decoding.stream import DecodeStream
 
-        apart = self._apart(strip_segment_space)
-        return DecodeStream(self._decoding, prompt_ids, skip_special_tokens, skip_unknown_ids, apart)
+        strip_segment_space = self._strip_segment_space(strip_segment_space)
+        return DecodeStream(
+            self._detokenizer, prompt_ids, skip_special_tokens, skip_unknown_ids, strip_segment_space
+        )
 
-    def _apart(self, strip_segment_space: bool | None) -> bool:
+    def _strip_segment_space(self, strip_segment_space: bool | None) -> bool:
         if strip_segment_space is None:
             return self.strip_segment_space
         return as_flag(strip_segment_space, "strip_segment_space")
 
     @functools.cached_property
-    def _decoding(self) -> Decoding:
-        return decoding_of(self._vocabulary, self.decoder)
+    def _detokenizer(self) -> Detokenizer:
+        return detokenizer_of(self._vocabulary, self.decoder)
 
     def __hash__(self) -> int:
         return hash((self.model.type_name, self.vocab_size))

@@ -7,7 +7,7 @@ import attrs
 from tokfw._display import escaped, quoted_with_ids
 from tokfw._inputs import as_text
 from tokfw._pipeline.matcher import Matcher
-from tokfw._pipeline.pipeline import Reading, Word
+from tokfw._pipeline.pipeline import TextPass, Word
 from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw.sequences import members
 
@@ -72,7 +72,7 @@ def _before_model(tok: Tokenizer, text: str, split_special: bool) -> Iterator[St
     pipeline, found = tok._pipeline, 0
     for count, stage in enumerate(pipeline.stages, 1):
         # What a stage does can depend on the whole run of those before it, so each prefix runs anew.
-        words = list(pipeline.words(text, Reading(split_special), pipeline.stages[:count]))
+        words = list(pipeline.words(text, TextPass(split_special), pipeline.stages[:count]))
         if not isinstance(stage, Matcher):
             yield _stage(stage.component.kind, stage.component.type_name, words)
         elif (added := sum(word.added_id is not None for word in words)) > found:
@@ -85,7 +85,7 @@ def _stage(kind: str, name: str, words: list[Word]) -> Stage:
 
 
 def _decoders(tok: Tokenizer, ids: list[int]) -> Iterator[Stage]:
-    decoding = tok._decoding
+    decoding = tok._detokenizer
     segments = list(decoding.segments(ids, tok.strip_segment_space))
     decoders = list(members(tok.decoder))
     for count, decoder in enumerate(decoders, 1):

@@ -17,7 +17,7 @@ from pipelines import Composer
 
 import tokfw
 from tokfw import Place
-from tokfw._decoding.detokenizer import Decoding
+from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._documents._records import parse_records
 from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import steps_of
@@ -99,11 +99,11 @@ def test_random_pipelines(seed):
     for text in texts:
         ours, theirs = vetoed_trace(tok._pipeline, text), vetoed_trace(twin, text)
         assert ours == theirs or isinstance(theirs[0], str), text
-    decoding = Decoding(tok._vocabulary, tok.decoder)
+    decoding = Detokenizer(tok._vocabulary, tok.decoder)
     for _ in range(30):
         ids = composer.choices(range(tok.vocab_size + 1), k=composer.randint(0, 6))
         options = [composer.random() < 0.5 for _ in range(3)]
-        assert outcome(tok._decoding.decode, ids, *options) == outcome(decoding.decode, ids, *options), ids
+        assert outcome(tok._detokenizer.decode, ids, *options) == outcome(decoding.decode, ids, *options), ids
 
 
 def mostly_ascii(rng):

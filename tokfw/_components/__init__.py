@@ -14,7 +14,7 @@ from tokfw._components.base import (
     Slot,
     Special,
     Token,
-    offers,
+    defines,
 )
 
 # Pickles of release 0.1 look for these classes here.
@@ -32,5 +32,5 @@ __all__ = [
     "Slot",
     "Special",
     "Token",
-    "offers",
+    "defines",
 ]

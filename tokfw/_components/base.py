@@ -222,7 +222,7 @@ KINDS: dict[str, type[Component]] = {
 }
 
 
-def offers(component: object, method: str) -> bool:
+def defines(component: object, method: str) -> bool:
     """Whether a shortcut is the component's own. An inherited one would skip a subclass's changes."""
     return method in vars(type(component))
 

@@ -50,10 +50,10 @@ def parts_of(hint: Any) -> tuple[Any, tuple[Any, ...]]:
 
 def fits(value: Any, hint: Any) -> bool:
     """Whether one value has this type. The short cut is for the fields of thousands of added tokens."""
-    return (type(value) is hint and hint in _SCALARS) or fit([value], hint)
+    return (type(value) is hint and hint in _SCALARS) or all_fit([value], hint)
 
 
-def fit(values: Collection[Any], hint: Any) -> bool:
+def all_fit(values: Collection[Any], hint: Any) -> bool:
     """Whether all the values have this type. It works on whole columns, as vocabularies are large."""
     origin, args = parts_of(hint)
     if origin in _SCALARS:
@@ -65,27 +65,27 @@ def fit(values: Collection[Any], hint: Any) -> bool:
     if origin in _OBJECTS:
         if not all(issubclass(kind, Mapping) for kind in set(map(type, values))):
             return False
-        return not args or all(fit(v.keys(), args[0]) and fit(v.values(), args[1]) for v in values)
+        return not args or all(all_fit(v.keys(), args[0]) and all_fit(v.values(), args[1]) for v in values)
     if origin in _LISTS:
         if not set(map(type, values)) <= {list, tuple}:
             return False
         if _is_row(origin, args):
             same_length = set(map(len, values)) <= {len(args)}
             return same_length and all(_column_fits(values, i, arg) for i, arg in enumerate(args))
-        return not args or fit([*chain.from_iterable(values)], args[0])
+        return not args or all_fit([*chain.from_iterable(values)], args[0])
     return True
 
 
 def _column_fits(rows: Collection[Any], index: int, hint: Any) -> bool:
     column = map(itemgetter(index), rows)
-    return set(map(type, column)) <= _SCALARS[hint][0] if hint in _SCALARS else fit([*column], hint)
+    return set(map(type, column)) <= _SCALARS[hint][0] if hint in _SCALARS else all_fit([*column], hint)
 
 
 def _is_row(origin: Any, args: tuple[Any, ...]) -> bool:
     return origin is tuple and bool(args) and args[-1] is not ...
 
 
-def misfit(value: Any, hint: Any, where: str) -> str:
+def describe_mismatch(value: Any, hint: Any, where: str) -> str:
     """Says which part of a value that does not fit is wrong."""
     origin, args = parts_of(hint)
     children: Any = ()
@@ -98,7 +98,7 @@ def misfit(value: Any, hint: Any, where: str) -> str:
             children = zip(range(len(args)), value, args, strict=True)
     for key, item, item_hint in children:
         if not fits(item, item_hint):
-            return misfit(item, item_hint, f"{where}[{key!r:.60}]")
+            return describe_mismatch(item, item_hint, f"{where}[{key!r:.60}]")
     return f"{where} must be {_describe(hint)}, not {value!r:.60}"
 
 
@@ -121,7 +121,7 @@ def check_options(instance: object, error: type[TokfwError] = LoadError) -> None
     for name, attribute, hint in _plain_fields(cls):
         value = getattr(instance, attribute)
         if not fits(value, hint):
-            raise error(misfit(value, hint, f"{cls.__name__}.{name}"))
+            raise error(describe_mismatch(value, hint, f"{cls.__name__}.{name}"))
         if isinstance(value, str) and not value.isascii():
             try:
                 value.encode()

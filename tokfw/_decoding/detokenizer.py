@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from tokfw._components import Decoder, offers
+from tokfw._components import Decoder, defines
 from tokfw._components.contract import checked_pieces
 from tokfw._errors import InputError
 from tokfw._inputs import as_id, as_list
@@ -24,7 +24,7 @@ class _Spaces(Decoder):
         return token if first else " " + token
 
 
-class Decoding:
+class Detokenizer:
     """A tokenizer's decoders, and the token that they get for each id."""
 
     def __init__(self, vocabulary: Vocabulary, decoder: Decoder | None) -> None:
@@ -38,7 +38,7 @@ class Decoding:
                     self.tokens[id_] = to_alphabet(token.encode())
 
     def known(self, ids: Any, skip_special: bool, skip_unknown: bool) -> list[int]:
-        """The ids that take part in decoding."""
+        """The ids that take part in detokenizer."""
         ids = as_list(ids, "the ids")
         if not set(map(type, ids)) <= {int}:
             ids = [as_id(id_, f"the id at position {i}") for i, id_ in enumerate(ids)]
@@ -55,9 +55,11 @@ class Decoding:
             f"{self.vocabulary.id_limit - 1}. skip_unknown_ids=True leaves such ids out."
         )
 
-    def segments(self, ids: list[int], apart: bool) -> Iterator[list[str]]:
+    def segments(self, ids: list[int], strip_segment_space: bool) -> Iterator[list[str]]:
         """The runs that are decoded by themselves: all the tokens, or those between special ones."""
-        for special, run in groupby(ids, self.special_ids.__contains__) if apart else [(False, iter(ids))]:
+        for special, run in (
+            groupby(ids, self.special_ids.__contains__) if strip_segment_space else [(False, iter(ids))]
+        ):
             tokens = list(map(self.tokens.__getitem__, run))
             yield from ([token] for token in tokens) if special else [tokens]
 
@@ -66,13 +68,17 @@ class Decoding:
             tokens = checked_pieces(decoder, decoder.decode(tokens), tokens) if tokens else tokens
         return "".join(tokens)
 
-    def decode(self, ids: Any, skip_special: bool, skip_unknown: bool, apart: bool) -> str:
-        return "".join(map(self.text, self.segments(self.known(ids, skip_special, skip_unknown), apart)))
+    def decode(self, ids: Any, skip_special: bool, skip_unknown: bool, strip_segment_space: bool) -> str:
+        return "".join(
+            map(self.text, self.segments(self.known(ids, skip_special, skip_unknown), strip_segment_space))
+        )
 
-    def decode_bytes(self, ids: Any, skip_special: bool, skip_unknown: bool, apart: bool) -> bytes:
+    def decode_bytes(
+        self, ids: Any, skip_special: bool, skip_unknown: bool, strip_segment_space: bool
+    ) -> bytes:
         """As `decode`, but bytes that are not UTF-8 come through: as lone surrogates, until the end."""
         pieces = []
-        for tokens in self.segments(self.known(ids, skip_special, skip_unknown), apart):
+        for tokens in self.segments(self.known(ids, skip_special, skip_unknown), strip_segment_space):
             for decoder in self.decoders:
                 if tokens:
                     tokens = _escaped(decoder, tokens) or checked_pieces(
@@ -85,7 +91,7 @@ class Decoding:
 def _escaped(decoder: Decoder, tokens: list[str]) -> list[str] | None:
     """What a decoder that gives bytes makes of the tokens, with none replaced. None for other decoders."""
     spellings: list[Any] = [
-        decoder.spell(t, i == 0) for i, t in enumerate(tokens) if offers(decoder, "spell")
+        decoder.spell(t, i == 0) for i, t in enumerate(tokens) if defines(decoder, "spell")
     ]
     if None in spellings or not any(isinstance(spelling, bytes) for spelling in spellings):
         return None

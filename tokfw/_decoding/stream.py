@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Reversible
 from typing import Any, SupportsIndex
 
-from tokfw._components import Decoder, offers
-from tokfw._decoding.detokenizer import Decoding
+from tokfw._components import Decoder, defines
+from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._errors import InputError, PluginError
 from tokfw._inputs import as_id
 
@@ -38,17 +38,32 @@ class DecodeStream:
     """
 
     def __init__(
-        self, decoding: Decoding, prompt_ids: Any, skip_special: bool, skip_unknown: bool, apart: bool
+        self,
+        detokenizer: Detokenizer,
+        prompt_ids: Any,
+        skip_special: bool,
+        skip_unknown: bool,
+        strip_segment_space: bool,
     ) -> None:
-        self._decoding, self._tokens, self._special_ids = decoding, decoding.tokens, decoding.special_ids
-        self._skip_special, self._skip_unknown, self._apart = skip_special, skip_unknown, apart
+        self._detokenizer, self._tokens, self._special_ids = (
+            detokenizer,
+            detokenizer.tokens,
+            detokenizer.special_ids,
+        )
+        self._skip_special, self._skip_unknown, self._strip_segment_space = (
+            skip_special,
+            skip_unknown,
+            strip_segment_space,
+        )
         self._steps = 0
         try:
-            ids = decoding.known(prompt_ids, skip_special, skip_unknown)
+            ids = detokenizer.known(prompt_ids, skip_special, skip_unknown)
         except InputError as error:
             raise InputError(f"the prompt: {error}") from None
-        ends_a_segment = not ids or (apart and ids[-1] in self._special_ids)
-        self._segment = _Segment(decoding, [] if ends_a_segment else [*decoding.segments(ids, apart)][-1])
+        ends_a_segment = not ids or (strip_segment_space and ids[-1] in self._special_ids)
+        self._segment = _Segment(
+            detokenizer, [] if ends_a_segment else [*detokenizer.segments(ids, strip_segment_space)][-1]
+        )
         # What `decode` makes of an unfinished character that the prompt, or a flush, has shown already.
         self._shown = self._segment.held()
 
@@ -57,16 +72,16 @@ class DecodeStream:
         number = id if type(id) is int else as_id(id, f"the id at position {self._steps}")
         token = self._tokens.get(number)
         if token is None and not self._skip_unknown:
-            raise self._decoding.unknown(number, self._steps)
+            raise self._detokenizer.unknown(number, self._steps)
         self._steps += 1
         if token is None:
             return ""
         if number in self._special_ids:
             if self._skip_special:
                 return ""
-            if self._apart:
-                text = self.flush() + self._decoding.text([token])
-                self._segment, self._shown = _Segment(self._decoding, []), ""
+            if self._strip_segment_space:
+                text = self.flush() + self._detokenizer.text([token])
+                self._segment, self._shown = _Segment(self._detokenizer, []), ""
                 return text
         text = self._segment.push(token)
         return self._without_shown(text) if self._shown else text
@@ -86,10 +101,10 @@ class DecodeStream:
 class _Segment:
     """Tokens that are decoded together. The decoders after one that joins see a single growing text."""
 
-    def __init__(self, decoding: Decoding, prompt: list[str]) -> None:
-        decoders: list[Decoder] = [*decoding.decoders]
-        cut = next((i + 1 for i, d in enumerate(decoders) if d.joins and offers(d, "spell")), len(decoders))
-        self._chain = Chain(decoding, decoders[:cut])
+    def __init__(self, detokenizer: Detokenizer, prompt: list[str]) -> None:
+        decoders: list[Decoder] = [*detokenizer.decoders]
+        cut = next((i + 1 for i, d in enumerate(decoders) if d.joins and defines(d, "spell")), len(decoders))
+        self._chain = Chain(detokenizer, decoders[:cut])
         self._plain: dict[str, str | None] = {}
         self._by_table = self._chain.spells
         if self._by_table and not decoders[cut:]:
@@ -103,7 +118,7 @@ class _Segment:
         if decoders[cut:]:
             text = self._window.given()
             context = [text[:1], *text[1:]] if prompt else []
-            self._joined = Window(Chain(decoding, decoders[cut:], joined=True), context)
+            self._joined = Window(Chain(detokenizer, decoders[cut:], joined=True), context)
 
     def _last_plain(self, tokens: list[str]) -> int:
         """Where the part of a prompt begins that can bear on what follows."""
@@ -155,15 +170,17 @@ class _Segment:
 class Chain:
     """Decoders in a row. With `joined`, they get the tokens end to end, as one."""
 
-    def __init__(self, decoding: Decoding, decoders: list[Decoder], joined: bool = False) -> None:
-        self._decoding, self._decoders, self._joined = decoding, decoders, joined
-        self._spellers = [decoder.spell if offers(decoder, "spell") else None for decoder in decoders]
+    def __init__(self, detokenizer: Detokenizer, decoders: list[Decoder], joined: bool = False) -> None:
+        self._detokenizer, self._decoders, self._joined = detokenizer, decoders, joined
+        self._spellers = [decoder.spell if defines(decoder, "spell") else None for decoder in decoders]
         self.spells = None not in self._spellers
         self._gives_bytes = not joined or not self.spells or any(d.byte_level for d in decoders)
         self.name = " > ".join(type(decoder).__name__ for decoder in decoders)
 
     def text(self, tokens: list[str]) -> str:
-        return self._decoding.text(["".join(tokens)] if self._joined and tokens else tokens, self._decoders)
+        return self._detokenizer.text(
+            ["".join(tokens)] if self._joined and tokens else tokens, self._decoders
+        )
 
     def spell(self, token: str, first: bool) -> str | bytes | None:
         """The token's text, or the bytes that some decoder makes of it. None if neighbours matter."""

@@ -6,8 +6,8 @@ from typing import Any
 
 from tokfw._components import PostProcessor, Slot, Special
 from tokfw._encoding.encoding import Encoding, framed
-from tokfw._encoding.frames import Frame, Pad, Unit
-from tokfw._encoding.sources import Form, Source
+from tokfw._encoding.frames import Frame, OffsetUnit, Pad
+from tokfw._encoding.sources import InputKind, Source
 from tokfw._encoding.truncation import cut
 from tokfw._errors import InputError, PluginError, missing_extra
 from tokfw._inputs import as_list, as_text, as_words, batch_item, thread_count
@@ -38,8 +38,8 @@ class Encoder:
         pipeline: Pipeline,
         processor: PostProcessor | None,
         pad_token: Callable[[Padding], Special],
-        form: Form,
-        unit: Unit,
+        form: InputKind,
+        unit: OffsetUnit,
         add_special: bool,
         split_special: bool,
         truncation: Truncation | None,
@@ -59,7 +59,7 @@ class Encoder:
                 [truncation.max_length + 1], Truncation(truncation.max_length, truncation.stride), self._added
             )
         # Where ids need no more than the template's ends, all other work waits until a field is read.
-        self._repeatable = form is Form.TEXT and pipeline.model.cacheable
+        self._repeatable = form is InputKind.TEXT and pipeline.model.cacheable
         self._direct = self._repeatable and self._ends is not None and not truncation and not padding
         self._ids, self._make_frame = pipeline.ids, self._frame_of_text
         self._ids_first: Encode = self._encode
@@ -106,7 +106,7 @@ class Encoder:
         return self._frame([source], [length - self._added])
 
     def _source(self, value: object, where: str) -> Source:
-        given = as_words(value, where) if self._form >= Form.WORDS else as_text(value, where)
+        given = as_words(value, where) if self._form >= InputKind.WORDS else as_text(value, where)
         return Source(self._pipeline, given, self._form, self._split_special, self._expect_trace)
 
     def _frame(self, sources: list[Source], lengths: list[int]) -> Frame:
@@ -148,7 +148,7 @@ class Encoder:
 
     def _sequences(self, item: Any, where: str, only_pairs: bool) -> dict[str, Any]:
         """An item's one or two sequences, by the names that errors give them."""
-        if self._form >= Form.WORDS:
+        if self._form >= InputKind.WORDS:
             item = as_list(item, where)
             is_pair = len(item) == 2 and not any(isinstance(part, str | bytes | None) for part in item)
         else:
@@ -169,10 +169,10 @@ class Encoder:
 
     def encode_flat(self, batch: object, threads: int | None) -> tuple["array[int]", "array[int]"]:
         texts = as_list(batch, "the batch")
-        if self._form is Form.TEXT and self._ends and not self._truncation and not self._padding:
+        if self._form is InputKind.TEXT and self._ends and not self._truncation and not self._padding:
             return self._in_bulk(self._pipeline.flat, texts, *self._ends, thread_count(threads))  # type: ignore[no-any-return]
         ids, bounds = array("I"), array("q", [0])
-        check = as_text if self._form is Form.TEXT else as_words
+        check = as_text if self._form is InputKind.TEXT else as_words
         for encoding in self.encode_batch([check(t, batch_item(i)) for i, t in enumerate(texts)], threads):
             ids.extend(encoding.ids)
             bounds.append(len(ids))

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from tokfw._components import PostProcessor, Slot, Special
 from tokfw._encoding.sources import Source
-from tokfw._encoding.truncation import Cut
+from tokfw._encoding.truncation import Windows
 from tokfw._errors import PluginError
 from tokfw.kernel import kernel_of
 from tokfw.sequences import members
@@ -16,7 +16,7 @@ from tokfw.sequences import members
 _T = TypeVar("_T")
 
 
-class Unit(enum.IntEnum):
+class OffsetUnit(enum.IntEnum):
     """What offsets count."""
 
     NOTHING = 0
@@ -37,9 +37,9 @@ class Frame(NamedTuple):
 
     template: Sequence[Special | Slot]
     processor: PostProcessor | None
-    unit: Unit
+    unit: OffsetUnit
     sources: Sequence[Source]
-    cuts: Sequence[Cut]
+    cuts: Sequence[Windows]
     numbers: Sequence[int]
     pad: Pad | None = None
 
@@ -94,7 +94,7 @@ class Frame(NamedTuple):
         return self.field(lambda _: None, run, None)
 
     def offsets(self) -> list[tuple[int, int]]:
-        if self.unit is Unit.NOTHING:
+        if self.unit is OffsetUnit.NOTHING:
             return self.flags((0, 0), (0, 0), (0, 0))
         return self.field(lambda _: (0, 0), self._offsets, (0, 0))
 
@@ -108,7 +108,7 @@ class Frame(NamedTuple):
             if source.marks:  # a mark takes no room, so there is none to trim
                 tokens = [token[source.marks[i] :] for i, token in zip(window, tokens, strict=True)]
             offsets = _trimmed(self.processor, tokens, offsets)
-        return source.in_bytes(window, offsets) if self.unit is Unit.BYTES else offsets
+        return source.in_bytes(window, offsets) if self.unit is OffsetUnit.BYTES else offsets
 
     def sequence_ranges(self) -> dict[int, range]:
         """Where each sequence stands. With no post-processor, only those that tokenizers keeps."""

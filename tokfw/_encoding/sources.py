@@ -10,7 +10,7 @@ from tokfw._pipeline.pipeline import Pipeline, Trace
 from tokfw._pipeline.whole_words import trace_whole_words
 
 
-class Form(enum.IntEnum):
+class InputKind(enum.IntEnum):
     """What the caller gives as one sequence."""
 
     TEXT = 0
@@ -21,7 +21,11 @@ class Form(enum.IntEnum):
     WHOLE_WORDS = 4
 
 
-_PLACES = {Form.TEXT: Place.START, Form.AFTER_ADDED: Place.INSIDE, Form.CONTINUED_TEXT: Place.CONTINUING}
+_PLACES = {
+    InputKind.TEXT: Place.START,
+    InputKind.AFTER_ADDED: Place.INSIDE,
+    InputKind.CONTINUED_TEXT: Place.CONTINUING,
+}
 
 
 class Source:
@@ -31,7 +35,7 @@ class Source:
         self,
         pipeline: Pipeline,
         given: str | Sequence[str],
-        form: Form,
+        form: InputKind,
         split_special: bool,
         on_trace: Callable[[], None],
     ) -> None:
@@ -40,7 +44,7 @@ class Source:
         self._trace: Trace | None = None
         self._byte_positions: dict[int, array[int]] = {}
         self.marks: Mapping[int, int] = {}
-        if form is Form.WHOLE_WORDS:
+        if form is InputKind.WHOLE_WORDS:
             self._trace, self._given, self.marks = trace_whole_words(pipeline, given, split_special)
 
     def ids(self, trace_now: bool = False) -> list[int]:

@@ -9,7 +9,7 @@ from tokfw._errors import InputError
 from tokfw._options import Truncation
 
 
-class Cut(NamedTuple):
+class Windows(NamedTuple):
     """A sequence of `length` tokens, in windows of `keep` that overlap by `stride`."""
 
     length: int
@@ -33,10 +33,10 @@ class Cut(NamedTuple):
         return range(self.length - end, self.length - start) if self.from_left else range(start, end)
 
 
-def cut(lengths: Sequence[int], truncation: Truncation | None, added: int) -> list[Cut]:
+def cut(lengths: Sequence[int], truncation: Truncation | None, added: int) -> list[Windows]:
     """How to cut one or two sequences so that they fit beside `added` template tokens."""
     if truncation is None:
-        return [Cut(length, length) for length in lengths]
+        return [Windows(length, length) for length in lengths]
     room, stride = truncation.max_length - added, truncation.stride
     if room < 0:
         raise InputError(f"max_length {truncation.max_length} is less than the template's {added} tokens")
@@ -49,7 +49,7 @@ def cut(lengths: Sequence[int], truncation: Truncation | None, added: int) -> li
                 f"{truncation.max_length} leaves for the sequence"
             )
     from_left = truncation.direction == "left"
-    return [Cut(n, min(keep, n), stride, from_left) for n, keep in zip(lengths, keeps, strict=True)]
+    return [Windows(n, min(keep, n), stride, from_left) for n, keep in zip(lengths, keeps, strict=True)]
 
 
 def _shares(lengths: Sequence[int], room: int, truncation: Truncation) -> list[int]:
@@ -78,11 +78,11 @@ def _order(template: Sequence[Special | Slot]) -> list[int]:
     return list(dict.fromkeys(part.sequence for part in template if isinstance(part, Slot)))
 
 
-def overflow_count(cuts: Sequence[Cut], template: Sequence[Special | Slot]) -> int:
+def overflow_count(cuts: Sequence[Windows], template: Sequence[Special | Slot]) -> int:
     return math.prod(cuts[sequence].windows for sequence in _order(template)) - 1
 
 
-def overflow_numbers(cuts: Sequence[Cut], position: int, template: Sequence[Special | Slot]) -> list[int]:
+def overflow_numbers(cuts: Sequence[Windows], position: int, template: Sequence[Special | Slot]) -> list[int]:
     """Which window of each sequence stands in an overflow window, in the order of tokenizers."""
     numbers = [0] * len(cuts)
     outer, *inner = _order(template)

@@ -30,7 +30,7 @@ cdef struct Level:
     Window* window
 
 cdef struct Work:
-    # All that one call changes. As in `Reading`, but `first_origin` is in bytes.
+    # All that one call changes. As in `TextPass`, but `first_origin` is in bytes.
     Bytes text
     Level* levels
     Tokens tokens

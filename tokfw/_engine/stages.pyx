@@ -1,4 +1,4 @@
-"""Takes one text through the stages, depth first: the copy of `Reading` and `Pipeline`.
+"""Takes one text through the stages, depth first: the copy of `TextPass` and `Pipeline`.
 
 Whatever follows a split depends on the word alone, so the cache stands right after it, and the later
 stages run only for a word that it lacks.

@@ -41,7 +41,7 @@ class Word(NamedTuple):
     added_id: int | None = None
 
 
-class Reading:
+class TextPass:
     """One text on its way through the stages. Each takes words and yields words."""
 
     def __init__(self, split_special: bool, place: Place = Place.START, veto: Veto | None = None) -> None:
@@ -97,7 +97,7 @@ class Pipeline:
         ]
         self._cache: dict[str, list[Token]] = {}
 
-    def words(self, text: str, reading: Reading, stages: Iterable[Matcher | Step]) -> Iterable[Word]:
+    def words(self, text: str, reading: TextPass, stages: Iterable[Matcher | Step]) -> Iterable[Word]:
         """What these stages make of a text."""
         words: Iterable[Word] = [Word(Aligned.of(text))] if text else []
         for stage in stages:
@@ -131,7 +131,7 @@ class Pipeline:
 
     def ids(self, text: str, split_special: bool, place: Place = Place.START) -> list[int]:
         text.encode()  # raises on a lone surrogate
-        words = self.words(text, Reading(split_special, place), self.stages)
+        words = self.words(text, TextPass(split_special, place), self.stages)
         return [token.id for word in words for token in self.tokens_of(word)]
 
     def trace(
@@ -139,7 +139,7 @@ class Pipeline:
     ) -> Trace:
         text.encode()
         trace = Trace.empty()
-        for i, word in enumerate(self.words(text, Reading(split_special, place, veto), self.stages)):
+        for i, word in enumerate(self.words(text, TextPass(split_special, place, veto), self.stages)):
             self.record(trace, word, i)
         return trace
 
@@ -161,6 +161,6 @@ class Pipeline:
         counts: Counter[str] = Counter()
         for text in texts:
             text.encode()
-            words = self.words(text, Reading(split_special=False), self.stages)
+            words = self.words(text, TextPass(split_special=False), self.stages)
             counts.update(word.piece.text for word in words if word.added_id is None)
         return counts

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokfw._components import Place
 from tokfw._pipeline.aligned import Aligned
-from tokfw._pipeline.pipeline import Pipeline, Reading, Trace, Word
+from tokfw._pipeline.pipeline import Pipeline, TextPass, Trace, Word
 from tokfw._pipeline.steps import in_alphabet, normalize
 
 
@@ -42,7 +42,7 @@ def _segments(
     pipeline: Pipeline, text: str, split_special: bool, at: int
 ) -> Iterator[tuple[str, list[Word]]]:
     """Each stretch of a word between raw added tokens: its plain normalized text, and its pieces."""
-    reading = Reading(split_special)
+    reading = TextPass(split_special)
     for segment in pipeline.words(text, reading, [pipeline.vocabulary.raw]):
         plain, place = segment.piece.text, reading.place(segment.piece)
         if segment.added_id is not None:

@@ -13,7 +13,7 @@ import attrs
 
 from tokfw._added import AddedToken
 from tokfw._components import KINDS, Component, Special
-from tokfw._components.fields import UNIONS, fields_of, fits, misfit, parts_of
+from tokfw._components.fields import UNIONS, describe_mismatch, fields_of, fits, parts_of
 from tokfw._discovery.registry import check_fields, registry
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, warn
 from tokfw._options import ROLES, Padding, Truncation
@@ -80,7 +80,7 @@ def _read(value: Any, hint: Any, where: str, depth: int, accepted: Any) -> Any:
     if _is_nested(hint):
         return _read_nested(value, hint, where, depth)
     if not fits(value, accepted):
-        raise LoadError(misfit(value, accepted, where))
+        raise LoadError(describe_mismatch(value, accepted, where))
     return _shaped(value, hint) if accepted is hint else value
 
 
@@ -112,7 +112,7 @@ def _read_nested(value: Any, hint: Any, where: str, depth: int) -> Any:
     values = read(value, list)
     hints = args if origin is tuple and args[-1] is not ... else args[:1] * len(values)
     if len(hints) != len(values):
-        raise LoadError(misfit(value, hint, where))
+        raise LoadError(describe_mismatch(value, hint, where))
     values = [read(item, hints[i], f"[{i}]") for i, item in enumerate(values)]
     return origin(values) if origin in (tuple, set, frozenset) else values
 
@@ -200,7 +200,7 @@ def arguments_of(spec: Mapping[str, Any]) -> dict[str, Any]:
         raise LoadError(f"the model has {len(vocab):,} tokens; the limit for a vocabulary is {MAX_TOKENS:,}")
     added = given.get("added_tokens", [])
     if not fits(added, list):
-        raise LoadError(misfit(added, list, "added_tokens"))
+        raise LoadError(describe_mismatch(added, list, "added_tokens"))
     arguments["added_tokens"] = [
         read_fields(AddedToken, t, f"added_tokens[{i}]") for i, t in enumerate(added)
     ]
@@ -214,7 +214,7 @@ def arguments_of(spec: Mapping[str, Any]) -> dict[str, Any]:
 
 def _renamed(data: Any, where: str, **names: dict[str, str]) -> dict[str, Any]:
     if not isinstance(data, Mapping):
-        raise LoadError(misfit(data, dict, where))
+        raise LoadError(describe_mismatch(data, dict, where))
     fields = dict(data)
     for key in names.keys() & data.keys():
         if not isinstance(data[key], str) or data[key] not in names[key]:

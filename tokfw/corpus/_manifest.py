@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 import attrs
 
-from tokfw._components.fields import fit
+from tokfw._components.fields import all_fit
 from tokfw._errors import InputError
 
 FORMAT, VERSION = "tokfw-corpus", 1
@@ -80,7 +80,7 @@ def structured(cls: type[_T], data: dict[str, Any], **members: object) -> _T:
     """An instance from its JSON. Unknown keys are passed over, so that a later release may add some."""
     values = {}
     for field in attrs.fields(cls):  # type: ignore[arg-type]
-        if field.name not in members and not fit([data[field.name]], field.type):
+        if field.name not in members and not all_fit([data[field.name]], field.type):
             raise ValueError(f'"{field.name}" is {data[field.name]!r:.40}')
         values[field.name] = members.get(field.name, data[field.name])
     return cls(**values)

@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tokfw._components import offers
+from tokfw._components import defines
 from tokfw._errors import warn
 
 __all__ = ["kernel_of"]
@@ -38,7 +38,7 @@ def get_include() -> str:
 
 def kernel_of(component: object) -> Any:
     """The kernel that a component's or a scanner's own class offers, if it is built and fits. Else None."""
-    if not accelerated() or not offers(component, "kernel"):
+    if not accelerated() or not defines(component, "kernel"):
         return None
     from tokfw.kernel.base import VERSION
 

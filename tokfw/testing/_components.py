@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from tokfw._components import Component, Decoder, Model, offers
+from tokfw._components import Component, Decoder, Model, defines
 from tokfw._discovery.registry import registry
 from tokfw._errors import warn
 from tokfw._storage.spec import read_fields, write
@@ -82,7 +82,7 @@ def _compare_fields(copy: Any, original: Any) -> None:
 
 
 def warn_if_not_built(component: Component | Scanner) -> None:
-    if accelerated() and offers(component, "kernel") and kernel_of(component) is None:
+    if accelerated() and defines(component, "kernel") and kernel_of(component) is None:
         try:
             component.kernel()
         except ImportError as error:

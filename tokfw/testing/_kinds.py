@@ -15,7 +15,7 @@ from tokfw._components import (
     PreTokenizer,
     Slot,
     Token,
-    offers,
+    defines,
 )
 from tokfw._components.contract import checked_pieces, checked_tokens
 from tokfw._encoding.encoder import template_of
@@ -132,7 +132,7 @@ def _decoder_laws(decoder: Decoder) -> Laws:
         require(not decoder.joins or len(pieces) <= 1, f"joins is true, but the pieces are {pieces!r}")
 
     def spelt_alike(tokens: list[str]) -> None:
-        if tokens and offers(decoder, "spell") and (pieces := _spelt(decoder, tokens)) is not None:
+        if tokens and defines(decoder, "spell") and (pieces := _spelt(decoder, tokens)) is not None:
             same("by spell", pieces, "by decode", list(answer(decoder, tokens)))
 
     return {"decode returns pieces of text": strings, "spell equals decode": spelt_alike}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokfw._components import Place
-from tokfw._decoding.detokenizer import Decoding
+from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._errors import InputError
 from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import steps_of
@@ -97,7 +97,7 @@ def kernel_laws(tokenizer: Tokenizer) -> Laws:
 
 def decoding_laws(tokenizer: Tokenizer) -> Laws:
     """Their input is a list of tokens."""
-    twin = Decoding(tokenizer._vocabulary, tokenizer.decoder)
+    twin = Detokenizer(tokenizer._vocabulary, tokenizer.decoder)
 
     def compare(tokens: list[str]) -> None:
         ids = _ids_of(tokenizer, tokens)

@@ -5,7 +5,7 @@ import attrs
 import click
 
 import tokfw
-from tokfw._components import KINDS, offers
+from tokfw._components import KINDS, defines
 from tokfw._options import ROLES
 from tokfw.cli._options import json_option, with_tokenizer
 from tokfw.cli._streams import print_json
@@ -65,7 +65,7 @@ def _runs_compiled(tok: tokfw.Tokenizer, stage: tokfw.Component) -> bool | None:
     if isinstance(stage, tokfw.PostProcessor):
         return None
     if isinstance(stage, tokfw.Decoder):  # one table stands for all the decoders
-        return tokfw.accelerated() and all(offers(decoder, "spell") for decoder in members(tok.decoder))
+        return tokfw.accelerated() and all(defines(decoder, "spell") for decoder in members(tok.decoder))
     return is_compiled(stage)
 
 

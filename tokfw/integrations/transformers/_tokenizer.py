@@ -11,7 +11,7 @@ from transformers.utils.generic import PaddingStrategy
 
 import tokfw
 from tokfw._inputs import as_list
-from tokfw._pipeline.pipeline import Reading
+from tokfw._pipeline.pipeline import TextPass
 from tokfw._storage.saving import write_whole
 from tokfw._tokenizer import check_tokenizer
 from tokfw.integrations.transformers._batches import batch_of, columns_of
@@ -226,7 +226,7 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         pipeline = self._tokenizer._pipeline
         stages = [*pipeline.normalizers, *pipeline.pre_tokenizers]
-        words = pipeline.words(text, Reading(split_special=True), stages)
+        words = pipeline.words(text, TextPass(split_special=True), stages)
         return [token.id for word in words for token in pipeline.tokens_of(word)]
 
     # Decoding
@@ -234,7 +234,7 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         ids = list(map(self._tokenizer.token_to_id, tokens))
         if None in ids:
-            return self._tokenizer._decoding.text(list(tokens))
+            return self._tokenizer._detokenizer.text(list(tokens))
         return self._tokenizer.decode(ids, skip_special_tokens=False)  # type: ignore[arg-type]
 
     def _decode(
