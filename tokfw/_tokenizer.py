@@ -23,6 +23,7 @@ from tokfw._encoding.sources import InputKind
 from tokfw._engine import pipeline_of
 from tokfw._errors import InputError, LoadError
 from tokfw._inputs import as_flag, as_id, as_list, as_text, batch_item, is_text
+from tokfw._lazy import lazy
 from tokfw._options import ROLES, Options, Padding, Truncation
 from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import normalize, steps_of
@@ -155,7 +156,8 @@ class Tokenizer:
 
     def to_spec(self) -> dict[str, Any]:
         """The whole tokenizer as plain data. It shares the vocabulary, so copy what you change."""
-        return spec_of(attrs.asdict(self, recurse=False), self.padding and self._pad_token(self.padding))
+        pad = self._pad_token(self.padding) if self.padding else None
+        return spec_of(attrs.asdict(self, recurse=False), pad)
 
     def to_str(self) -> str:
         """The text of its tokenizer.json 1.0, which holds no role tokens and no chat template."""
@@ -388,7 +390,7 @@ class Tokenizer:
             self._encoders.clear()
         return self._encoders.setdefault(key, encoder)
 
-    @functools.cached_property
+    @lazy
     def _pipeline(self) -> Pipeline:
         return pipeline_of(
             self._vocabulary, steps_of(self.normalizer), steps_of(self.pre_tokenizer), self.model
@@ -463,7 +465,7 @@ class Tokenizer:
             return self.strip_segment_space
         return as_flag(strip_segment_space, "strip_segment_space")
 
-    @functools.cached_property
+    @lazy
     def _detokenizer(self) -> Detokenizer:
         return detokenizer_of(self._vocabulary, self.decoder)
 

@@ -38,7 +38,7 @@ class Detokenizer:
                     self.tokens[id_] = to_alphabet(token.encode())
 
     def known(self, ids: Any, skip_special: bool, skip_unknown: bool) -> list[int]:
-        """The ids that take part in detokenizer."""
+        """The ids that take part in decoding."""
         ids = as_list(ids, "the ids")
         if not set(map(type, ids)) <= {int}:
             ids = [as_id(id_, f"the id at position {i}") for i, id_ in enumerate(ids)]

@@ -8,6 +8,7 @@ from tokfw._components import Decoder, defines
 from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._decoding.table_kernel import Table
 from tokfw._inputs import as_list
+from tokfw._lazy import lazy
 from tokfw._pipeline.vocabulary import Vocabulary
 
 
@@ -42,7 +43,7 @@ class TableDetokenizer(Detokenizer):
             if (spelling := self._spelling(token, False)) is not None:
                 yield id_, spelling
 
-    @functools.cached_property
+    @lazy
     def _table(self) -> Table | None:
         if not all(defines(decoder, "spell") for decoder in self._head):
             return None

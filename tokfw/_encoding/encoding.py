@@ -1,26 +1,14 @@
 """What encoding gives."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, overload
 
 from tokfw._encoding.frames import Frame
 from tokfw._encoding.truncation import overflow_count, overflow_numbers
+from tokfw._lazy import lazy
 
-_T = TypeVar("_T")
 _MOST_LISTED = 1024
 _FIELDS = ("ids", "tokens", "offsets", "type_ids", "attention_mask", "special_tokens_mask", "word_ids")
-
-
-class _Lazy(Generic[_T]):
-    """`functools.cached_property` without the lock that, in Python 3.11, all instances share."""
-
-    def __init__(self, build: Callable[[Any], _T]) -> None:
-        self._build, self.__doc__ = build, build.__doc__
-
-    def __get__(self, instance: object, owner: type) -> _T:
-        if instance is None:
-            return self  # type: ignore[return-value]
-        return instance.__dict__.setdefault(self._build.__name__, self._build(instance))  # type: ignore[no-any-return]
 
 
 class Encoding:
@@ -37,43 +25,43 @@ class Encoding:
         self._make_frame = make_frame
         self._given = given
 
-    @_Lazy
+    @lazy
     def _frame(self) -> Frame:
         return self._make_frame(self._given, self._length)
 
-    @_Lazy
+    @lazy
     def _ranges(self) -> dict[int, range]:
         return self._frame.sequence_ranges()
 
-    @_Lazy
+    @lazy
     def tokens(self) -> list[str]:
         return self._frame.tokens()
 
-    @_Lazy
+    @lazy
     def offsets(self) -> list[tuple[int, int]]:
         """The span of its own sequence's text that each token covers; (0, 0) for the template's."""
         return self._frame.offsets()
 
-    @_Lazy
+    @lazy
     def type_ids(self) -> list[int]:
         return self._frame.type_ids()
 
-    @_Lazy
+    @lazy
     def attention_mask(self) -> list[int]:
         """0 for padding, and 1 for all else."""
         return self._frame.flags(special=1, ordinary=1, padding=0)
 
-    @_Lazy
+    @lazy
     def special_tokens_mask(self) -> list[int]:
         """1 for padding and for the template's tokens, and 0 for all that came from the text."""
         return self._frame.flags(special=1, ordinary=0, padding=1)
 
-    @_Lazy
+    @lazy
     def word_ids(self) -> list[int | None]:
         """The number, within its sequence, of the word that each token belongs to."""
         return self._frame.word_ids()
 
-    @_Lazy
+    @lazy
     def sequence_ids(self) -> list[int | None]:
         """0 for the first text's tokens, 1 for the second's, and None for the rest."""
         ids: list[int | None] = [None] * len(self)
@@ -82,7 +70,7 @@ class Encoding:
             ids[span.start : span.stop] = [sequence] * len(span)
         return ids
 
-    @_Lazy
+    @lazy
     def overflowing(self) -> Sequence["Encoding"]:
         """The windows that truncation cut off. Of very many, each is made when it is first read."""
         windows = () if any(self._frame.numbers) else _Overflow(self._frame)

@@ -1,6 +1,5 @@
 """A model's vocabulary and the added tokens, as one."""
 
-import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 import attrs
@@ -9,6 +8,7 @@ from tokfw._added import AddedToken
 from tokfw._components import Model
 from tokfw._components.fields import fits
 from tokfw._errors import LoadError, PluginError, warn
+from tokfw._lazy import lazy
 from tokfw._pipeline.matcher import Matcher
 
 # The largest vocabularies in use have about a million tokens. Tables are indexed by id, hence a limit.
@@ -48,7 +48,7 @@ class Vocabulary:
                     f"the token {self.token(id_)!r:.60} has the id {id_}; ids go from 0 to {MAX_ID}"
                 )
 
-    @functools.cached_property
+    @lazy
     def model_tokens(self) -> Mapping[int, str]:
         """Ids alone do not need it, so it is made when it is first read."""
         return self._model.get_tokens()

@@ -9,6 +9,7 @@ from typing import Any
 
 from tokfw._errors import InputError
 from tokfw._inputs import as_flag, as_text
+from tokfw._lazy import lazy
 from tokfw._options import ROLES
 from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw.chat._markers import Tokens
@@ -29,7 +30,7 @@ class ChatEncoding:
         """What `Chat.render` gives."""
         self._make_mask = make_mask
 
-    @functools.cached_property
+    @lazy
     def assistant_mask(self) -> list[int]:
         """1 for each token of an assistant's content and end marker. InputError if that cannot be exact."""
         return self._make_mask()

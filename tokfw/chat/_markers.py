@@ -1,11 +1,11 @@
 """Encodes a rendered chat so that only the template's own markers become marker tokens."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from tokfw import Tokenizer
 from tokfw._errors import InputError
+from tokfw._lazy import lazy
 from tokfw._pipeline.pipeline import Trace
 from tokfw._pipeline.steps import normalize
 from tokfw.chat._labels import BLURRED, TYPED, USER, labelled, union
@@ -65,7 +65,7 @@ class Tokens:
             self._is_written[id_] = not content.isspace() and content in self._written
         return self._is_written[id_]
 
-    @cached_property
+    @lazy
     def _written(self) -> str:
         return self._known() + "\0" + own_text(labelled(self.rendering.text, self.rendering.labels))
 
@@ -90,7 +90,7 @@ class Tokens:
             )
         return [token.id for character in spelling for token in self._pipeline.tokenize(character)]
 
-    @cached_property
+    @lazy
     def markers(self) -> list[Marker]:
         spans = zip(self.ids, self.offsets, strict=True)
         found = [Marker(id_, *self._bare(*span)) for id_, span in spans if id_ in self._added]

@@ -4,7 +4,6 @@ import contextlib
 import json
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import groupby
 from operator import attrgetter, sub
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from tokfw._documents import Bad, Batch, Piece, lines_before
 from tokfw._encoding.encoder import template_of
 from tokfw._errors import InputError
 from tokfw._inputs import as_text
+from tokfw._lazy import lazy
 from tokfw._tokenizer import Tokenizer
 from tokfw.corpus import _megatron, _survey
 from tokfw.corpus._folder import Draft, Folder
@@ -201,7 +201,7 @@ class Job:
         split = self.run.options.split_special_tokens
         return self._framed.encode_batch_flat(texts, threads=self.threads(), split_special_tokens=split)
 
-    @cached_property
+    @lazy
     def _framed(self) -> Tokenizer:
         """The tokenizer with a template that does what the options ask, so that ids need no second pass."""
         options, template = self.run.options, template_of(self.tok.post_processor, pair=False)
