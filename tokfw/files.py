@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import json
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,7 +20,14 @@ MAX_TOKENS = 1 << 22
 _MAX_JSON_VALUES = 1 << 24
 
 _HEAD_BYTES = 4096
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Each of these codecs drops its mark. UTF-32 comes first: its little-endian mark starts with that of UTF-16.
+_CODECS_BY_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 
 
 class Folder:
@@ -67,14 +75,31 @@ def _unzipped(file: IO[bytes], path: Path) -> Iterator[Any]:
         raise LoadError(f"{path.name} is cut off or damaged (gzip: {error}). Get the file again.") from error
 
 
+def codec_of(head: bytes, encoding: str | None = None) -> str:
+    """The codec that decodes a file that starts with `head`, and drops its byte-order mark.
+
+    A mark wins over `encoding`, so that one option serves a mix of old files and marked ones.
+    With neither, the file is UTF-8, or UTF-16 if most of every second byte is NUL.
+    """
+    for mark, codec in _CODECS_BY_MARK.items():
+        if head.startswith(mark):
+            return codec
+    if encoding is not None:
+        return encoding
+    halves = head[0:_HEAD_BYTES:2], head[1:_HEAD_BYTES:2]
+    even_is_nul, odd_is_nul = (2 * half.count(0) > max(len(half), 2) for half in halves)
+    if even_is_nul == odd_is_nul:
+        return "utf-8"
+    return "utf-16-le" if odd_is_nul else "utf-16-be"
+
+
 def read_head(path: Path) -> bytes:
     """The start of a file as `tokfw_read` gets it: with gzip and a byte-order mark undone."""
     with _opened(path) as content:
         head = content.read(_HEAD_BYTES)
     ends = len(head) < _HEAD_BYTES
-    if head[:2] in _UTF16_MARKS:
-        head = head.decode("utf-16", "replace").encode()
-    head = head.removeprefix(codecs.BOM_UTF8)
+    if (codec := codec_of(head, "utf-8")) != "utf-8":  # with no mark, the file may well be binary
+        head = head.decode(codec, "replace").encode()
     if ends and not head.strip():
         raise _empty(path)
     _refuse_failed_download(head[:100].decode("latin-1"), path)
@@ -110,17 +135,17 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """A file's text, in UTF-8 or, after a byte-order mark, UTF-16. Line ends are kept."""
+    """A file's text, in UTF-8 or, after a byte-order mark, UTF-16 or UTF-32. Line ends are kept."""
     content = read_bytes(path)
-    utf16 = content[:2] in _UTF16_MARKS
+    codec = codec_of(content, "utf-8")
     try:
-        text = content.decode("utf-16" if utf16 else "utf-8-sig")
+        text = content.decode(codec)
     except UnicodeDecodeError as error:
         if error.reason in ("unexpected end of data", "truncated data"):
             raise LoadError(f"{path.name} is cut off inside a character. Get the file again.") from error
         position = error.start + len(content) - len(error.object)  # the mark counts too
         raise LoadError(
-            f"{path.name} is not {'UTF-16' if utf16 else 'UTF-8'}: {error.reason} at byte {position}. "
+            f"{path.name} is not {codec.removesuffix('-sig').upper()}: {error.reason} at byte {position}. "
             "Save it as UTF-8, or get it again."
         ) from error
     _refuse_failed_download(text, path)
@@ -158,15 +183,21 @@ def parse_json(text: str, name: str, parse_float: Callable[[str], Any] | None = 
         return json.loads(text, parse_float=parse_float)
     except RecursionError:
         raise LoadError(f"{name} is nested too deeply") from None
-    except ValueError as error:  # a JSONDecodeError, or a number with thousands of digits
-        if isinstance(error, json.JSONDecodeError) and _ends_early(error):
+    except json.JSONDecodeError as error:
+        if error.msg == "Expecting value" and not text[: error.pos].strip():
+            raise LoadError(f"{name} is not JSON. It starts with {text[:24]!r}.") from error
+        if _ends_early(error):
             raise LoadError(f"{name} is cut off: its JSON ends too early. Get the file again.") from error
+        raise LoadError(f"{name} is not valid JSON: {error}") from error
+    except ValueError as error:  # a number with thousands of digits
         raise LoadError(f"{name} is not valid JSON: {error}") from error
 
 
 def _ends_early(error: json.JSONDecodeError) -> bool:
+    """Whether the text stops where more must follow, or inside a string, a number, an escape or a word."""
     if error.msg.startswith("Unterminated"):
         return True
-    # The text may end inside a number, an escape, or a word such as `false`.
     rest = error.doc[error.pos :].rstrip()
-    return error.msg != "Extra data" and len(rest) < 12 and not set(rest) & set('}]"')
+    inside_word = any(word.startswith(rest) for word in ("true", "false", "null"))
+    inside_number_or_escape = re.fullmatch(r"[-+.eE]{1,2}|\\?u[0-9a-fA-F]{0,4}", rest) is not None
+    return error.msg != "Extra data" and (inside_word or inside_number_or_escape)
