@@ -1,0 +1,145 @@
+"""Model families: the rules that a model's folder names by a class, and that its files do not hold.
+
+A folder with only a vocab.txt says that it is for "BertTokenizer", and leaves it to that class to lowercase
+the text and to put [CLS] in front. A plugin supplies such rules as a subclass of `Family`, which it offers
+through the hook `tokfw_families`.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tokfw import specs
+from tokfw._discovery.registry import registry
+from tokfw._errors import InputError, LoadError
+from tokfw._storage import loading
+from tokfw.files import Folder
+from tokfw.specs import Spec
+
+__all__ = ["Family", "installed"]
+
+
+class Family:
+    """The rules of one kind of model folder. An instance reads one folder, in these steps:
+
+    1. `read` gives the model and the stages around it.
+    2. The tokens that the folder's config lists or names are added, and get their ids and roles.
+    3. `finish` adds what needs those ids, such as the template.
+
+    If the folder has a tokenizer.json, that file takes the place of step 1, and `adjust` that of step 3.
+    """
+
+    classes: ClassVar[Sequence[str]] = ()
+    """The names of its classes in transformers, without "Fast". A saved folder names the first by default."""
+    model_types: ClassVar[Sequence[str]] = ()
+    """The model types that it serves where a folder names no class."""
+    overrules: ClassVar[Sequence[str]] = ()
+    """The model types that it serves whatever class a folder names."""
+    files: ClassVar[Sequence[str]] = ()
+    """Names or globs of the file that `read` starts from. Empty, if it needs no file."""
+    is_fallback: ClassVar[bool] = False
+    """Whether it also reads those files in a folder that belongs to no family."""
+    reads_json: ClassVar[bool] = True
+    """Whether transformers' class can be loaded from a tokenizer.json. If not, no saved folder names it."""
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """The value of each key that a config leaves out, such as `{"unk_token": "[UNK]"}`."""
+    template: tuple[str, str] | None = None
+    """The layouts for a text and for a pair, as `set_template` takes them."""
+
+    def __init__(
+        self, folder: Folder, path: Path | None, stated: Mapping[str, Any], options: dict[str, Any]
+    ) -> None:
+        self.folder = folder
+        self.path = path
+        """The folder's best tokenizer file, by the ranks of the hook `tokfw_files`."""
+        self.stated = dict(stated)
+        """What the folder's config says. A saved folder says it again."""
+        self._options = options
+
+    # What a family overrides
+
+    def read(self) -> Spec:
+        """The spec of a folder that has no tokenizer.json."""
+        return self.read_file()
+
+    def finish(self, spec: Spec) -> None:
+        """Completes the spec that `read` gave. By default it sets `template`, if there is one."""
+        if self.template:
+            self.set_template(spec, *self.template)
+
+    def adjust(self, spec: Spec) -> None:
+        """Changes the spec of a tokenizer.json where the config, or an option of `load`, says otherwise."""
+
+    # What a family calls
+
+    def read_file(self, name: str | None = None, **options: Any) -> Spec:
+        """The spec in a file of the folder, as its format's plugin reads it. The default is `path`.
+
+        The options go to that plugin, but those that the user gave to `load` come first.
+        """
+        path = self.path if name is None and self.path else self.require(name or "tokenizer file")
+        for key, value in options.items():
+            self._options.setdefault(key, value)
+        return loading.read_file(path, self._options, self.folder)
+
+    def require(self, name: str) -> Path:
+        """The path of a file that the folder must have."""
+        path = self.folder.find(name)
+        if path is None:
+            raise LoadError(f"the folder lacks its {name}. Get that file from where the others came.")
+        return path
+
+    def setting(self, key: str) -> Any:
+        """The value of a key in the config, or else in `defaults`, or else None."""
+        return self.stated[key] if key in self.stated else self.defaults.get(key)
+
+    def flag(self, key: str) -> bool:
+        """A setting that is true or false. Null counts as left out, and one with no default as false."""
+        value = self.stated.get(key)
+        if not isinstance(value, bool | None):
+            raise LoadError(f"{key} in the folder's config must be true or false, not {value!r:.60}")
+        return bool(self.defaults.get(key)) if value is None else value
+
+    def option(self, key: str) -> str | None:
+        """A setting that is a string, such as a language, and that an option of `load` overrides."""
+        if key in self._options:
+            self.stated[key] = self._options.pop(key)
+            if not isinstance(self.stated[key], str):
+                raise InputError(f"{key} must be a str, not {self.stated[key]!r:.60}")
+        value = self.stated.get(key) or self.defaults.get(key)
+        if not isinstance(value, str | None):
+            raise LoadError(f"{key} in the folder's config must be a string, not {value!r:.60}")
+        return value
+
+    def token(self, role: str) -> str:
+        """The token that has a role such as "unk_token", which the family cannot do without."""
+        value = self.setting(role)
+        token = value.get("content") if isinstance(value, Mapping) else value
+        if not (token and isinstance(token, str)):
+            raise LoadError(f"{role} in the folder's config must name a token, not {value!r:.60}")
+        return token
+
+    def set_template(self, spec: Spec, single: str, pair: str) -> None:
+        """Gives the spec a template, from layouts such as "cls_token $A sep_token $B:1 sep_token:1".
+
+        A word is a text ($A or $B), a role or a token. A type id other than 0 follows it after a colon.
+        """
+        ids = specs.token_ids(spec)
+
+        def piece(word: str) -> tuple[str | int, int]:
+            name, colon, type_id = word.rpartition(":")
+            if not (colon and type_id.isdecimal()):
+                name, type_id = word, "0"
+            if name in ("$A", "$B"):
+                return ("$A", "$B").index(name), int(type_id)
+            token = self.token(name) if name.endswith("_token") else name
+            if token not in ids:
+                raise LoadError(f"each text must get the token {token!r:.60}, but the vocabulary lacks it")
+            return token, int(type_id)
+
+        spec["post_processor"] = specs.template(map(piece, single.split()), map(piece, pair.split()), ids)
+
+
+def installed() -> list[type[Family]]:
+    """The families of all plugins. Of two that claim the same folder, the earlier one gets it."""
+    return [family for offered in registry().hook.tokfw_families() for family in offered]
