@@ -74,7 +74,7 @@ class Options(TypedDict, total=False):
 
     is_pretokenized: bool
     add_special_tokens: bool
-    split_special_tokens: bool
+    split_special_tokens: bool | None
     truncation: Truncation | None
     padding: Padding | None
 

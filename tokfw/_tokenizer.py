@@ -53,6 +53,11 @@ class Tokenizer:
 
     A list in a slot is a sequence of components. A role token must be in the vocabulary.
     With `strip_segment_space`, decoding takes the word mark off after each special token that it keeps.
+
+    `extra_roles`: the tokens of other roles than the four with an argument, such as `{"cls_token": "[CLS]"}`.
+    `stop_tokens`: tokens that end a model's answer, as `eos_token` does.
+    `split_special_tokens`: the default of that option in each call that encodes.
+    `metadata`: plain data that a format plugin read, and wants back when it writes. It never changes an id.
     """
 
     model: Model
@@ -69,6 +74,10 @@ class Tokenizer:
     unk_token: str | None
     chat_template: str | Mapping[str, str] | None
     strip_segment_space: bool
+    extra_roles: Mapping[str, str]
+    stop_tokens: tuple[str, ...]
+    split_special_tokens: bool
+    metadata: Mapping[str, Any] = attrs.field(eq=False)
 
     if TYPE_CHECKING:
         _vocabulary: Vocabulary
@@ -92,6 +101,10 @@ class Tokenizer:
         unk_token: str | None = None,
         chat_template: str | Mapping[str, str] | None = None,
         strip_segment_space: bool = False,
+        extra_roles: Mapping[str, str] | None = None,
+        stop_tokens: Iterable[str] = (),
+        split_special_tokens: bool = False,
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
         normalizers: Normalizer | None = as_slot(normalizer, sequences.Normalizers)
         vocabulary = Vocabulary(
@@ -114,6 +127,10 @@ class Tokenizer:
             as_role(unk_token, "unk_token", vocabulary),
             as_chat_template(chat_template),
             as_flag(strip_segment_space, "strip_segment_space"),
+            as_extra_roles(extra_roles, vocabulary),
+            as_stop_tokens(stop_tokens, vocabulary),
+            as_flag(split_special_tokens, "split_special_tokens"),
+            as_mapping(metadata, "metadata"),
         )
         vars(self).update(_vocabulary=vocabulary, _encoders={}, _format=None)
 
@@ -163,7 +180,7 @@ class Tokenizer:
         """The text of its tokenizer.json 1.0, which holds no role tokens and no chat template."""
         from tokfw._storage.saving import serialize
 
-        left_out = (*ROLES, "chat_template")
+        left_out = (*ROLES, "extra_roles", "stop_tokens", "chat_template")
         return serialize({k: v for k, v in self.to_spec().items() if k not in left_out}, "json").decode()
 
     def save(self, path: AnyPath, format: str = "json") -> None:
@@ -177,10 +194,20 @@ class Tokenizer:
         save(self.to_spec(), path, format)
 
     def replace(self, **changes: Any) -> "Tokenizer":
-        """A new tokenizer with other values for some of the constructor's arguments."""
+        """A new tokenizer with other values for some of the constructor's arguments.
+
+        An extra role or a stop token goes when its token leaves the vocabulary.
+        """
         arguments = attrs.asdict(self, recurse=False)
         if unknown := changes.keys() - arguments.keys():
             raise InputError(f"a tokenizer has no {min(unknown)}. It has: {', '.join(arguments)}.")
+        if changes.keys() & {"model", "added_tokens"}:
+            added = changes["added_tokens"] = as_added_tokens(changes.get("added_tokens", self.added_tokens))
+            in_model = as_model(changes.get("model", self.model)).get_vocab()
+            named = {*self.extra_roles.values(), *self.stop_tokens}
+            gone = {token for token in named if token not in in_model} - {token.content for token in added}
+            arguments["extra_roles"] = {role: t for role, t in self.extra_roles.items() if t not in gone}
+            arguments["stop_tokens"] = [token for token in self.stop_tokens if token not in gone]
         return type(self)(**arguments | changes)
 
     def with_added_tokens(self, tokens: Iterable[AddedToken | str]) -> "Tokenizer":
@@ -226,6 +253,18 @@ class Tokenizer:
     def unk_token_id(self) -> int | None:
         return self._role_id(self.unk_token)
 
+    @property
+    def named_tokens(self) -> dict[str, str]:
+        """The token of each role that has one: `{"eos_token": "</s>", "cls_token": "<s>", ...}`."""
+        roles = {role: token for role in ROLES if (token := getattr(self, role)) is not None}
+        return roles | dict(self.extra_roles)
+
+    @property
+    def stop_token_ids(self) -> tuple[int, ...]:
+        """The ids at which generation should stop: that of `eos_token`, then those of `stop_tokens`."""
+        ids = map(self._role_id, dict.fromkeys([self.eos_token, *self.stop_tokens]))
+        return tuple(id_ for id_ in ids if id_ is not None)
+
     # Encoding
 
     def encode(
@@ -235,7 +274,7 @@ class Tokenizer:
         *,
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         truncation: Truncation | EllipsisType | None = ...,
         padding: Padding | EllipsisType | None = ...,
     ) -> Encoding:
@@ -243,7 +282,8 @@ class Tokenizer:
 
         `is_pretokenized`: each text is a list of words. They are split again, and offsets restart in each.
         `add_special_tokens`: whether the post-processor's tokens, such as [CLS], are added.
-        `split_special_tokens`: special tokens typed in the text are read as plain text.
+        `split_special_tokens`: special tokens typed in the text are read as plain text. Left out, the
+        tokenizer's own setting applies, which is off for nearly all.
         `truncation`, `padding`: left out, the tokenizer's own apply. None turns them off.
         """
         return self._encoder(
@@ -257,7 +297,7 @@ class Tokenizer:
         *,
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         truncation: Truncation | EllipsisType | None = ...,
         padding: Padding | EllipsisType | None = ...,
     ) -> Encoding:
@@ -365,7 +405,7 @@ class Tokenizer:
         unit: OffsetUnit,
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         truncation: Truncation | EllipsisType | None = ...,
         padding: Padding | EllipsisType | None = ...,
         form: InputKind | None = None,
@@ -375,6 +415,8 @@ class Tokenizer:
             return self._encoders[key]
         except (KeyError, TypeError):
             pass
+        if split_special_tokens is None:
+            split_special_tokens = self.split_special_tokens
         encoder = Encoder(
             self._pipeline,
             self.post_processor,
@@ -529,6 +571,28 @@ def as_role(token: str | None, role: str, vocabulary: Vocabulary) -> str | None:
     if token is not None and (not is_text(token) or vocabulary.id(token) is None):
         raise InputError(f"{role} {token!r:.60} is not in the vocabulary. with_added_tokens adds a token.")
     return token
+
+
+def as_mapping(value: Mapping[str, _T] | None, name: str) -> dict[str, _T]:
+    if not fits(value, dict[str, Any] | None):
+        raise InputError(f"{name} must be a dict whose keys are strings, not {value!r:.60}")
+    return dict(value or {})
+
+
+def as_extra_roles(value: Mapping[str, str] | None, vocabulary: Vocabulary) -> dict[str, str]:
+    roles = as_mapping(value, "extra_roles")
+    for role, token in roles.items():
+        if role in ROLES:
+            raise InputError(f"{role} is an argument of its own, so it cannot be in extra_roles")
+        as_role(as_text(token, role), role, vocabulary)
+    return roles
+
+
+def as_stop_tokens(value: Iterable[str], vocabulary: Vocabulary) -> tuple[str, ...]:
+    tokens = tuple(as_text(token, "a stop token") for token in as_list(value, "stop_tokens"))
+    for token in tokens:
+        as_role(token, "the stop token", vocabulary)
+    return tokens
 
 
 def as_chat_template(value: str | Mapping[str, str] | None) -> str | Mapping[str, str] | None:

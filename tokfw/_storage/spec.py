@@ -19,7 +19,15 @@ from tokfw._errors import InputError, LoadError, PluginError, TokfwError, warn
 from tokfw._options import ROLES, Padding, Truncation
 from tokfw.files import MAX_TOKENS
 
-_EXTRAS = (*ROLES, "chat_template", "strip_segment_space")
+_EXTRAS = (
+    *ROLES,
+    "extra_roles",
+    "stop_tokens",
+    "chat_template",
+    "strip_segment_space",
+    "split_special_tokens",
+    "metadata",
+)
 _KEYS = ("truncation", "padding", "added_tokens", *KINDS, *_EXTRAS, "format")
 _STRATEGIES = {"LongestFirst": "longest_first", "OnlyFirst": "only_first", "OnlySecond": "only_second"}
 _DIRECTIONS = {"Right": "right", "Left": "left"}
