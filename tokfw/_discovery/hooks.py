@@ -11,6 +11,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from tokfw._components import Component, Scanner
+    from tokfw.families import Family
     from tokfw.files import Folder
 
 hookimpl = pluggy.HookimplMarker("tokfw")
@@ -38,6 +39,16 @@ def tokfw_read(path: Path, head: bytes, options: dict[str, Any], folder: "Folder
 
     The plugin pops the options that it uses, and tokfw refuses any that are left.
     """
+
+
+@hookspec(firstresult=True)
+def tokfw_read_folder(folder: "Folder", path: Path | None, options: dict[str, Any]) -> dict[str, Any] | None:
+    """The spec of a whole folder, in the place of what `tokfw_read` gives for `path`, its best file."""
+
+
+@hookspec
+def tokfw_families() -> "Iterable[type[Family]] | None":
+    """The plugin's model families: the rules for folders that name one of its tokenizer classes."""
 
 
 @hookspec(firstresult=True)

@@ -80,7 +80,9 @@ def read_local(path: Path, options: dict[str, Any]) -> Spec:
         folder = Folder(path)
         return _read_folder(folder, options, tokenizer_in(folder))
     if os.path.lexists(path):
-        return _read_file(path, options, Folder(path.parent))
+        spec = read_file(path, options, Folder(path.parent))
+        _refuse_unused(options, path)
+        return spec
     if path.parts[0] in ("http:", "https:"):
         raise LoadError('addresses are not read. Give a hub id, such as "openai-community/gpt2", or a path.')
     raise LoadError("there is no such file or folder. Check the spelling.")
@@ -117,16 +119,25 @@ def tokenizer_in(folder: Folder) -> Path | None:
 
 
 def _read_folder(folder: Folder, options: dict[str, Any], path: Path | None) -> Spec:
-    if path is None:
+    _picked.set(path.name if path else "")
+    spec: Spec | None = registry().hook.tokfw_read_folder(folder=folder, path=path, options=options)
+    if spec is None and path is not None:
+        spec = read_file(path, options, folder)
+    if spec is None:
         absent = f"it holds no tokenizer: none of {', '.join(_file_names())}. Name the right folder or file."
         raise LoadError(" ".join([absent, *registry().failures()]))
-    _picked.set(path.name)
-    spec = _read_file(path, options, folder)
+    _refuse_unused(options, path or "the folder")
     registry().hook.tokfw_amend(spec=spec, folder=folder)
     return spec
 
 
-def _read_file(path: Path, options: dict[str, Any], folder: Folder) -> Spec:
+def _refuse_unused(options: dict[str, Any], source: Path | str) -> None:
+    if options:
+        raise InputError(f"{source}: the option {next(iter(options))}= does not apply to this format")
+
+
+def read_file(path: Path, options: dict[str, Any], folder: Folder) -> Spec:
+    """The spec in one file. The plugin that reads it takes its own options out of `options`."""
     head = read_head(path)
     if _is_weights(path, head):
         raise LoadError(
@@ -136,8 +147,6 @@ def _read_file(path: Path, options: dict[str, Any], folder: Folder) -> Spec:
     spec: Spec | None = registry().hook.tokfw_read(path=path, head=head, options=options, folder=folder)
     if spec is None:
         raise LoadError(" ".join([f"{path.name} {_why_unread(head)}", *registry().failures()]))
-    if options:
-        raise InputError(f"{path}: the option {next(iter(options))}= does not apply to this format")
     return spec
 
 
