@@ -13,7 +13,7 @@ from tokfw import sequences
 from tokfw._added import AddedToken
 from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreTokenizer, Special
 from tokfw._components.fields import fits
-from tokfw._decoding import detokenizer_of
+from tokfw._decoding import detokenizer_of, stream_class
 from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._discovery.registry import registry
 from tokfw._encoding.encoder import Encoder, as_arrays
@@ -21,7 +21,7 @@ from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.frames import OffsetUnit
 from tokfw._encoding.sources import InputKind
 from tokfw._engine import pipeline_of
-from tokfw._errors import InputError, LoadError
+from tokfw._errors import InputError, LoadError, warn
 from tokfw._inputs import as_flag, as_id, as_list, as_text, batch_item, is_text
 from tokfw._lazy import lazy
 from tokfw._options import ROLES, Options, Padding, Truncation
@@ -109,7 +109,7 @@ class Tokenizer:
         normalizers: Normalizer | None = as_slot(normalizer, sequences.Normalizers)
         vocabulary = Vocabulary(
             as_model(model),
-            as_added_tokens(added_tokens),
+            added_tokens := as_added_tokens(added_tokens),
             functools.partial(normalize, steps_of(normalizers)),
         )
         self.__attrs_init__(
@@ -133,6 +133,7 @@ class Tokenizer:
             as_mapping(metadata, "metadata"),
         )
         vars(self).update(_vocabulary=vocabulary, _encoders={}, _format=None)
+        self._warn_of_byte_spellings(added_tokens)
 
     # Loading, saving and changing
 
@@ -213,6 +214,19 @@ class Tokenizer:
     def with_added_tokens(self, tokens: Iterable[AddedToken | str]) -> "Tokenizer":
         """A new tokenizer that has these tokens too. Every old id keeps its token."""
         return self.replace(added_tokens=self.added_tokens + as_added_tokens(tokens))
+
+    def _warn_of_byte_spellings(self, given: Iterable[AddedToken]) -> None:
+        """An added token that the model has too gets the model's id. In GPT-2's vocabulary, "č" is "\\r"."""
+        if not any(decoder.byte_level for decoder in sequences.members(self.decoder)):
+            return
+        # A token that has its id already comes from a file or another tokenizer, and is past changing.
+        for content in (token.content for token in given if token.id is None):
+            id_ = None if content.isascii() else self._vocabulary.model_ids.get(content)
+            if id_ is not None and (data := self.token_bytes(id_)) != content.encode():
+                warn(
+                    f"the added token {content!r:.60} is how this vocabulary spells the bytes {data!r:.60}. "
+                    f"So it gets their id, {id_}, and decodes as them. Leave it out, or add a longer string."
+                )
 
     # The vocabulary
 
@@ -493,14 +507,29 @@ class Tokenizer:
         *,
         skip_unknown_ids: bool = False,
         strip_segment_space: bool | None = None,
+        stop: str | Iterable[str] | None = None,
     ) -> "DecodeStream":
-        """A stream that gives the text of the ids that follow `prompt_ids`, as they come."""
-        from tokfw._decoding.stream import DecodeStream
+        """A stream that gives the text of the ids that follow `prompt_ids`, as they come.
 
+        The text ends before the first of the `stop` strings, and the stream's `stopped` then names it.
+        """
         strip_segment_space = self._strip_segment_space(strip_segment_space)
-        return DecodeStream(
-            self._detokenizer, prompt_ids, skip_special_tokens, skip_unknown_ids, strip_segment_space
+        return stream_class()(
+            self._detokenizer, prompt_ids, skip_special_tokens, skip_unknown_ids, strip_segment_space, stop
         )
+
+    def token_bytes(self, id: SupportsIndex) -> bytes:
+        """What a token adds inside a text, in UTF-8: b" says" for "▁says", b"\\xff" for "<0xFF>"."""
+        number = as_id(id, "the id")
+        if self._vocabulary.token(number) is None:
+            raise InputError(f"the id {number} is not in the vocabulary")
+        return self._detokenizer.token_bytes(number)
+
+    def vocab_bytes(self) -> list[bytes]:
+        """`token_bytes` for each id, as a list. An id that the vocabulary skips has no bytes."""
+        detokenizer = self._detokenizer
+        ids = range(self._vocabulary.id_limit)
+        return [detokenizer.token_bytes(id_) if id_ in detokenizer.tokens else b"" for id_ in ids]
 
     def _strip_segment_space(self, strip_segment_space: bool | None) -> bool:
         if strip_segment_space is None:

@@ -1,11 +1,15 @@
 """Decoders that do plain string work."""
 
+import re
 from functools import cached_property
 
 import attrs
 
 from tokfw import Decoder, LoadError
 from tokfw.text import Scanner, as_pattern, compile_pattern
+
+# In Oniguruma, `^` matches at the start of each line, so files also spell "at the start" as `(?<!\n)^`.
+_LITERAL_AT_START = re.compile(r"(?:\\A|\(\?<!\\n\)\^)(?P<literal>[^\\.^$|?*+()\[\]{}]+)")
 
 
 @attrs.frozen
@@ -52,6 +56,20 @@ class Replace(Decoder):
             position = end
         return self.content.join([*kept, token[position:]])
 
+    def added_length(self, tokens: list[str]) -> int:
+        if "String" in self.pattern:
+            literal = self.pattern["String"]
+            gain = len(self.content) - len(literal)
+            return gain * sum(token.count(literal) for token in tokens if token) if gain > 0 else 0
+        if not self.content:
+            return 0
+        matches = (match for token in tokens if token for match in self._scanner.scan(token))
+        return sum(len(self.content) - (end - start) for start, end in matches)
+
+    def reach(self) -> int | None:
+        at_start = _LITERAL_AT_START.fullmatch(self.pattern.get("Regex", ""))
+        return len(at_start["literal"]) if at_start else None
+
 
 @attrs.frozen
 class Strip(Decoder):
@@ -75,3 +93,6 @@ class Strip(Decoder):
         token = token[: self.start].lstrip(self.content) + token[self.start :]
         tail = max(len(token) - self.stop, 0)
         return token[:tail] + token[tail:].rstrip(self.content)
+
+    def reach(self) -> int | None:
+        return None if self.stop else self.start

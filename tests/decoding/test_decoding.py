@@ -6,7 +6,9 @@ import real
 import samples
 import toys
 
-from tokfw import InputError
+from tokfw import AddedToken, InputError, Tokenizer, TokfwWarning
+from tokfw_plugins import decoders, normalizers
+from tokfw_plugins.wordlevel import WordLevel
 
 BERT, ROBERTA, LLAMA = toys.bert(), toys.roberta(), toys.llama()
 
@@ -83,3 +85,93 @@ def test_an_id_outside_the_vocabulary_is_named_or_skipped_on_request(id_):
             decode([4, id_])
     assert BERT.decode([4, id_, 5], skip_unknown_ids=True) == "a b"
     assert BERT.id_to_token(id_) is None
+
+
+def test_an_added_token_that_spells_a_byte_is_named():
+    with pytest.warns(TokfwWarning, match=r"'č' is how this vocabulary spells the bytes b'\\r'"):
+        tokenizer = ROBERTA.with_added_tokens(["č"])
+    assert tokenizer.replace(truncation=None).decode([13]) == "\r"
+
+
+@pytest.mark.parametrize("before", [[], [normalizers.Lowercase()], [normalizers.Prepend("x")]])
+def test_an_added_token_decodes_behind_the_normalizer_byte_level(before):
+    tokenizer = ROBERTA.replace(normalizer=[*before, normalizers.ByteLevel()], pre_tokenizer=None)
+    tokenizer = tokenizer.with_added_tokens([AddedToken("više x", normalized=True)])
+    assert tokenizer.decode([tokenizer.token_to_id("više x")]).removeprefix("x") == "više x"
+
+
+GROWING = decoders.Replace("a", "a" * 10)
+
+
+@pytest.mark.parametrize(
+    "decoder",
+    [
+        [GROWING] * 12,
+        [decoders.Fuse(), *[GROWING] * 12],
+        decoders.Replace("a", "a" * 1000),
+        decoders.Replace({"Regex": "b*"}, "a" * 1000),
+    ],
+)
+def test_decoders_that_multiply_the_text_are_refused(decoder):
+    tokenizer = BERT.replace(decoder=decoder)
+    for decode in (tokenizer.decode, tokenizer.decode_bytes):
+        with pytest.raises(InputError, match="more than 64 times as long"):
+            decode([4] * 100)
+
+
+def test_a_short_text_may_grow_past_the_factor():
+    assert BERT.replace(decoder=[GROWING] * 3).decode([4]) == "a" * 1000
+
+
+@pytest.mark.parametrize(
+    ("decoder", "token", "expected"),
+    [
+        (None, "a", b" a"),
+        (decoders.ByteLevel(), "Ġð", b" \xf0"),
+        (decoders.WordPiece(), "##s", b"s"),
+        (decoders.WordPiece(), "cat", b" cat"),
+        (decoders.Metaspace(), "▁a", b" a"),
+        (LLAMA.decoder, "▁says", b" says"),
+        (LLAMA.decoder, "<0xFF>", b"\xff"),
+        ([decoders.ByteFallback(), decoders.Metaspace()], "<0xFF>", b"\xff"),
+        ([decoders.Fuse(), decoders.Replace("▁", " ")], "▁a", b" a"),
+        (decoders.BPEDecoder(), "a</w>", b"a "),
+        (decoders.CTC(), "a", b"a"),
+        (decoders.CTC(), "|", b" "),
+        (decoders.CTC(), "<pad>", b""),
+    ],
+)
+def test_token_bytes_are_what_the_token_adds_inside_a_text(decoder, token, expected):
+    tokenizer = Tokenizer(WordLevel({token: 0}, token), decoder=decoder)
+    assert [tokenizer.token_bytes(0)] == tokenizer.vocab_bytes() == [expected]
+
+
+def test_vocab_bytes_has_special_tokens_and_a_place_for_each_gap():
+    model = WordLevel({"a": 0, "é": 3}, "a")
+    tokenizer = Tokenizer(model, decoder=decoders.Fuse(), added_tokens=[AddedToken("<s>", special=True)])
+    assert tokenizer.vocab_bytes() == [b"a", b"", b"<s>", "é".encode()]
+    with pytest.raises(InputError, match="the id 1 is not in the vocabulary"):
+        tokenizer.token_bytes(1)
+
+
+def test_a_token_that_changes_its_neighbours_has_no_bytes():
+    tokenizer = Tokenizer(WordLevel({"x": 0}, "x"), decoder=[decoders.Fuse(), decoders.Replace("ax", "y")])
+    with pytest.raises(InputError, match="changes the text of its neighbours"):
+        tokenizer.token_bytes(0)
+
+
+@pytest.mark.parametrize("name", ["gpt2", "mistral-v1", "bert", "t5", "llm-jp-v2.2"])
+def test_the_bytes_of_real_tokens_spell_the_rest_of_a_text(name):
+    tokenizer = real.ours(name)
+    ids = tokenizer.encode("A naïve  猫 🦩\nsays so.", add_special_tokens=False).ids
+    rest = b"".join(map(tokenizer.token_bytes, ids[1:]))
+    options = {"skip_special_tokens": False, "strip_segment_space": False}
+    assert tokenizer.decode_bytes(ids[:1], **options) + rest == tokenizer.decode_bytes(ids, **options)
+
+
+def test_a_table_that_has_filled_itself_decodes_as_before():
+    tokenizer = LLAMA.replace()
+    one_by_one = [tokenizer.decode([97, id_], False) for id_ in range(tokenizer.vocab_size)]
+    assert len(one_by_one) > 256
+    assert one_by_one == [tokenizer.decode([97, id_], False) for id_ in range(tokenizer.vocab_size)]
+    assert one_by_one[:128] == ["a" + chr(byte) for byte in range(128)]

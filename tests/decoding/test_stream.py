@@ -1,6 +1,8 @@
 """decode_stream, and LLM-jp's decoding."""
 
+import copy
 import functools
+import pickle
 import random
 
 import attrs
@@ -230,6 +232,67 @@ def test_a_bad_id_is_named_and_leaves_the_stream_as_it_was(bad):
         tok.decode_stream([0, bad])
 
 
+@pytest.mark.parametrize("fork", [copy.deepcopy, lambda stream: pickle.loads(pickle.dumps(stream))])
+def test_a_stream_can_be_forked_within_a_character(fork):
+    tok = tiny(*CHAINS["llama"])
+    stream = tok.decode_stream(stop="éb")
+    assert [*map(stream.step, ids_of(tok, "▁a", "▁a", "<0xC3>"))] == ["a", " a", ""]
+    other = fork(stream)
+    assert isinstance(other, tokfw.DecodeStream)
+    assert [*map(other.step, ids_of(tok, "<0xA9>", "b")), other.stopped] == ["", "", "éb"]
+    assert [*map(stream.step, ids_of(tok, "<0x81>", "b")), stream.stopped] == ["Á", "b", None]
+
+
+def test_a_bad_id_late_in_a_stream_is_named_by_its_position():
+    stream = tiny(MARKS).decode_stream()
+    assert "".join(map(stream.step, [0, 1, 0, 1, 0])) == "ababa"
+    with pytest.raises(InputError, match="at position 5"):
+        stream.step(999)
+
+
+def test_text_that_may_start_a_stop_string_waits_until_that_is_settled():
+    tok = tiny(MARKS)
+    assert steps(tok, ids_of(tok, *"baba.ab"), stop=["aab", "ab|"]) == ["b", "", "", "ab", "a.", "", "", "ab"]
+
+
+def test_a_stop_string_in_the_prompt_or_in_a_skipped_token_does_not_count():
+    tok = tiny(MARKS)
+    assert steps(tok, ids_of(tok, "b", "<s>"), ids_of(tok, "a"), stop=["ab", "<s>"]) == ["b", "", ""]
+    assert steps(tok, ids_of(tok, "b", "<s>", "a"), stop="<s>", skip_special_tokens=False) == [
+        "b",
+        "",
+        "",
+        "",
+    ]
+
+
+TEXTS = st.text("ab猫", min_size=1, max_size=4)
+
+
+@settings(max_examples=300)
+@given(st.lists(TEXTS, max_size=8), st.lists(TEXTS, min_size=1, max_size=3))
+def test_a_stream_gives_no_part_of_a_stop_string_and_holds_back_no_more_than_it_must(pieces, stop):
+    tok = tiny(d.Fuse(), sorted({*pieces, "a"}))
+    stream, text, given = tok.decode_stream(stop=stop), "", ""
+    for piece in pieces:
+        text += piece
+        given += stream.step(tok.token_to_id(piece))
+        if starts := [text.find(string) for string in stop if string in text]:
+            assert given == text[: min(starts)]
+            assert stream.stopped in stop and text.startswith(stream.stopped, len(given))
+            assert stream.step(0) == stream.flush() == ""
+            return
+        safe = min(i for i in range(len(text) + 1) if any(string.startswith(text[i:]) for string in stop))
+        assert (given, stream.stopped) == (text[:safe], None)
+    assert given + stream.flush() == text
+
+
+@pytest.mark.parametrize("stop", ["", [""], [1], 5, [b"a"]])
+def test_a_bad_stop_string_is_refused(stop):
+    with pytest.raises(InputError, match="stop"):
+        tiny(MARKS).decode_stream(stop=stop)
+
+
 def test_ids_may_come_from_numpy():
     numpy = pytest.importorskip("numpy")
     assert steps(tiny(MARKS), numpy.array([1]), numpy.array([0])) == ["b", ""]
@@ -285,7 +348,7 @@ def test_late_steps_take_no_more_work_than_early_ones(name, run, monkeypatch):
 
         return count
 
-    for kind in {type(decoder) for decoder in tok._decoding.decoders}:
+    for kind in {type(decoder) for decoder in tok._detokenizer.decoders}:
         for method in {"decode", "spell"} & vars(kind).keys():
             monkeypatch.setattr(kind, method, counted(getattr(kind, method)))
     stream = tok.decode_stream()

@@ -216,6 +216,22 @@ class Decoder(Component):
         """
         return None
 
+    def reach(self) -> int | None:
+        """How many characters at the start of a token it can change, or None if it can change any.
+
+        After a decoder that joins, this lets a stream leave it out once the text is that long.
+        A subclass does not inherit it.
+        """
+        return None
+
+    def added_length(self, tokens: list[str]) -> int:
+        """At most how many characters `decode` would add to the tokens.
+
+        A decoder that a file can make multiply the text defines this. tokfw then refuses text past
+        the limit on growth before the memory is taken.
+        """
+        return 0
+
 
 KINDS: dict[str, type[Component]] = {
     base.kind: base for base in (Normalizer, PreTokenizer, Model, PostProcessor, Decoder)

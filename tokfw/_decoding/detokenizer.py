@@ -1,13 +1,15 @@
-"""From ids to text."""
+"""From ids to text. This is the definition; `table.py` is its compiled short cut."""
 
 import codecs
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 from tokfw._components import Decoder, defines
 from tokfw._components.contract import checked_pieces
+from tokfw._decoding.spelling import Speller
 from tokfw._errors import InputError
+from tokfw._growth import longest_allowed, too_much_growth
 from tokfw._inputs import as_id, as_list
 from tokfw._pipeline.vocabulary import Vocabulary
 from tokfw.sequences import members
@@ -28,14 +30,22 @@ class Detokenizer:
     """A tokenizer's decoders, and the token that they get for each id."""
 
     def __init__(self, vocabulary: Vocabulary, decoder: Decoder | None) -> None:
-        self.vocabulary = vocabulary
+        self.vocabulary, self._decoder = vocabulary, decoder
         self.decoders: list[Decoder] = [_Spaces()] if decoder is None else list(members(decoder))
+        self.speller = Speller(self.decoders)
         self.tokens = {**vocabulary.model_tokens, **vocabulary.added_spellings}
         self.special_ids = {id_ for id_ in vocabulary.added if self.tokens[id_] in vocabulary.special}
         if any(decoder.byte_level for decoder in self.decoders):
             for id_, token in vocabulary.added_spellings.items():
-                if _would_be_misread(token, id_ in vocabulary.model_tokens):
+                if only_looks_like_bytes(vocabulary, id_):
                     self.tokens[id_] = to_alphabet(token.encode())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.vocabulary, self._decoder)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """It never changes, so the copies of a stream can share it."""
+        return self
 
     def known(self, ids: Any, skip_special: bool, skip_unknown: bool) -> list[int]:
         """The ids that take part in decoding."""
@@ -63,33 +73,58 @@ class Detokenizer:
             tokens = list(map(self.tokens.__getitem__, run))
             yield from ([token] for token in tokens) if special else [tokens]
 
-    def text(self, tokens: list[str], decoders: list[Decoder] | None = None) -> str:
+    def text(self, tokens: list[str], decoders: list[Decoder] | None = None, keep_bytes: bool = False) -> str:
+        """Runs the decoders on one segment.
+
+        With `keep_bytes`, a byte that is not UTF-8 becomes a lone surrogate in place of U+FFFD.
+        """
+        length = sum(map(len, tokens))
+        longest = longest_allowed(length)
         for decoder in self.decoders if decoders is None else decoders:
-            tokens = checked_pieces(decoder, decoder.decode(tokens), tokens) if tokens else tokens
+            if not tokens:
+                break
+            if length + decoder.added_length(tokens) > longest:
+                raise too_much_growth("the decoders")
+            pieces = _with_bytes_escaped(decoder, tokens) if keep_bytes else None
+            tokens = pieces or checked_pieces(decoder, decoder.decode(tokens), tokens)
+            if (length := sum(map(len, tokens))) > longest:
+                raise too_much_growth("the decoders")
         return "".join(tokens)
 
     def decode(self, ids: Any, skip_special: bool, skip_unknown: bool, strip_segment_space: bool) -> str:
-        return "".join(
-            map(self.text, self.segments(self.known(ids, skip_special, skip_unknown), strip_segment_space))
-        )
+        segments = self.segments(self.known(ids, skip_special, skip_unknown), strip_segment_space)
+        return "".join(map(self.text, segments))
 
     def decode_bytes(
         self, ids: Any, skip_special: bool, skip_unknown: bool, strip_segment_space: bool
     ) -> bytes:
-        """As `decode`, but bytes that are not UTF-8 come through: as lone surrogates, until the end."""
-        pieces = []
-        for tokens in self.segments(self.known(ids, skip_special, skip_unknown), strip_segment_space):
-            for decoder in self.decoders:
-                if tokens:
-                    tokens = _escaped(decoder, tokens) or checked_pieces(
-                        decoder, decoder.decode(tokens), tokens
-                    )
-            pieces += tokens
-        return "".join(pieces).encode("utf-8", "surrogateescape")
+        segments = self.segments(self.known(ids, skip_special, skip_unknown), strip_segment_space)
+        return b"".join(map(self._bytes, segments))
+
+    def _bytes(self, tokens: list[str]) -> bytes:
+        return self.text(tokens, keep_bytes=True).encode("utf-8", "surrogateescape")
+
+    def token_bytes(self, id_: int) -> bytes:
+        """What a token adds in the middle of a text."""
+        token = self.tokens[id_]
+        if self.speller.tail_reach is not None:
+            spelling = self.speller.spell(token, first=False)
+            if spelling is not None:
+                return spelling
+        # Put the token between two letters, and see what it adds. CTC drops a token that is repeated.
+        left, right = [letter for letter in "abc" if letter != token][:2]
+        before, whole = self._bytes([left]), self._bytes([left, token, right])
+        after = self._bytes([left, right]).removeprefix(before)
+        if not (whole.startswith(before) and whole.endswith(after, len(before))):
+            raise InputError(
+                f"the token {token!r:.60} has no bytes of its own: with this tokenizer's decoders, it "
+                "changes the text of its neighbours. Use decode_bytes on the whole sequence."
+            )
+        return whole[len(before) : len(whole) - len(after)]
 
 
-def _escaped(decoder: Decoder, tokens: list[str]) -> list[str] | None:
-    """What a decoder that gives bytes makes of the tokens, with none replaced. None for other decoders."""
+def _with_bytes_escaped(decoder: Decoder, tokens: list[str]) -> list[str] | None:
+    """Decodes through `spell`, keeping bad bytes as lone surrogates. None if the decoder gives no bytes."""
     spellings: list[Any] = [
         decoder.spell(t, i == 0) for i, t in enumerate(tokens) if defines(decoder, "spell")
     ]
@@ -102,14 +137,19 @@ def _escaped(decoder: Decoder, tokens: list[str]) -> list[str] | None:
     return ["".join(pieces)] if decoder.joins else pieces
 
 
-def _would_be_misread(token: str, in_model: bool) -> bool:
-    """Whether an added token only looks like the byte alphabet, as "<é>" does.
-
-    One that the model has too stands for bytes, unless these can be no part of any text.
-    """
+def only_looks_like_bytes(vocabulary: Vocabulary, id_: int) -> bool:
+    """Whether a byte-level decoder would misread an added token: in "<é>", it takes é for a byte."""
+    token = vocabulary.added_spellings[id_]
     data = None if token.isascii() else from_alphabet(token)
-    if data is None or not in_model:
-        return data is not None
+    if data is None:
+        return False
+    # The normalizer ByteLevel spells added tokens in the alphabet, so these do stand for bytes.
+    changed = token != vocabulary.added[id_].content
+    if changed and vocabulary.normalize(data.decode(errors="replace")).endswith(token):
+        return False
+    if id_ not in vocabulary.model_tokens:
+        return True
+    # The model gives this id too, for these bytes, unless they can be no part of any text.
     try:
         codecs.utf_8_decode(data.lstrip(bytes(range(0x80, 0xC0))), "strict", False)
     except UnicodeDecodeError:

@@ -1,4 +1,8 @@
-"""Decoding id by id."""
+"""Decoding id by id.
+
+Most tokens have a spelling of their own, which is all that a step has to give. The others go through
+a `Window`: it decodes the last few tokens again, and gives what the new one has added to their text.
+"""
 
 import re
 from collections import deque
@@ -7,12 +11,12 @@ from typing import Any, SupportsIndex
 
 from tokfw._components import Decoder, defines
 from tokfw._decoding.detokenizer import Detokenizer
+from tokfw._decoding.stop_strings import StopStrings, as_stop_strings
 from tokfw._errors import InputError, PluginError
 from tokfw._inputs import as_id
 
 # A character has up to four bytes, so no more tokens than this bear on what the next byte means.
 _CONTEXT = 4
-
 
 # The starts of characters that more bytes can still finish (Unicode, table 3-7).
 _UNFINISHED = re.compile(
@@ -24,17 +28,17 @@ _REPLACEMENT = "\ufffd"
 
 # A window that has grown long keeps its first and its last tokens.
 _HEAD, _TAIL = 4, 8
-# It drops a multiple of this, which leaves whole characters in a run of 2, 3 or 4 bytes each.
+# Drop byte tokens in multiples of 12, so that characters of 2, 3 or 4 bytes are never cut.
 _DROP = 12
-# Until there is text, a decoder may be counting what it takes off the start.
+# A decoder such as Strip counts what it takes off the start, so drop little until some text has come.
 _ROOM_BEFORE_TEXT = 256
 
 
 class DecodeStream:
     """Gives the text of ids as they come. Its steps and `flush()`, joined, equal `decode`.
 
-    It holds back an unfinished character and nothing more. A stream belongs to one thread.
-    Only `Tokenizer.decode_stream` makes one.
+    It holds back only an unfinished character, and text that may be the start of a stop string.
+    A stream belongs to one thread. Only `Tokenizer.decode_stream` makes one.
     """
 
     def __init__(
@@ -44,50 +48,57 @@ class DecodeStream:
         skip_special: bool,
         skip_unknown: bool,
         strip_segment_space: bool,
+        stop: object = None,
     ) -> None:
-        self._detokenizer, self._tokens, self._special_ids = (
-            detokenizer,
-            detokenizer.tokens,
-            detokenizer.special_ids,
-        )
-        self._skip_special, self._skip_unknown, self._strip_segment_space = (
-            skip_special,
-            skip_unknown,
-            strip_segment_space,
-        )
+        self._detokenizer = detokenizer
+        self._skip_special, self._skip_unknown = skip_special, skip_unknown
+        self._strip_segment_space = strip_segment_space
+        self._stop_strings = StopStrings(strings) if (strings := as_stop_strings(stop)) else None
         self._steps = 0
         try:
             ids = detokenizer.known(prompt_ids, skip_special, skip_unknown)
         except InputError as error:
             raise InputError(f"the prompt: {error}") from None
-        ends_a_segment = not ids or (strip_segment_space and ids[-1] in self._special_ids)
+        ends_a_segment = not ids or (strip_segment_space and ids[-1] in detokenizer.special_ids)
         self._segment = _Segment(
             detokenizer, [] if ends_a_segment else [*detokenizer.segments(ids, strip_segment_space)][-1]
         )
-        # What `decode` makes of an unfinished character that the prompt, or a flush, has shown already.
+        # An unfinished character that ends the prompt, or that was flushed, has been shown as U+FFFD.
         self._shown = self._segment.held()
+
+    @property
+    def stopped(self) -> str | None:
+        """The stop string that was met, or None. Once there is one, the stream gives no more text."""
+        return self._stop_strings.met if self._stop_strings else None
 
     def step(self, id: SupportsIndex) -> str:
         """The text that this id adds, which may be empty."""
-        number = id if type(id) is int else as_id(id, f"the id at position {self._steps}")
-        token = self._tokens.get(number)
+        text = self._decode(id if type(id) is int else as_id(id, f"the id at position {self._steps}"))
+        return self._stop_strings.push(text) if self._stop_strings else text
+
+    def flush(self) -> str:
+        """What is held back, with U+FFFD for an unfinished character. Call it after the last id."""
+        text = self._end_character()
+        return self._stop_strings.push(text) + self._stop_strings.release() if self._stop_strings else text
+
+    def _decode(self, id_: int) -> str:
+        token = self._detokenizer.tokens.get(id_)
         if token is None and not self._skip_unknown:
-            raise self._detokenizer.unknown(number, self._steps)
+            raise self._detokenizer.unknown(id_, self._steps)
         self._steps += 1
         if token is None:
             return ""
-        if number in self._special_ids:
+        if id_ in self._detokenizer.special_ids:
             if self._skip_special:
                 return ""
             if self._strip_segment_space:
-                text = self.flush() + self._detokenizer.text([token])
+                text = self._end_character() + self._detokenizer.text([token])
                 self._segment, self._shown = _Segment(self._detokenizer, []), ""
                 return text
         text = self._segment.push(token)
         return self._without_shown(text) if self._shown else text
 
-    def flush(self) -> str:
-        """What is held back: U+FFFD for an unfinished character. Call it after the last id."""
+    def _end_character(self) -> str:
         self._segment.check()
         shown, self._shown = self._shown, self._segment.held()
         return self._shown[shared_length(shown, self._shown) :]
@@ -99,62 +110,76 @@ class DecodeStream:
 
 
 class _Segment:
-    """Tokens that are decoded together. The decoders after one that joins see a single growing text."""
+    """Tokens that are decoded together: first by the speller's head, and then by its tail, as one text."""
 
     def __init__(self, detokenizer: Detokenizer, prompt: list[str]) -> None:
-        decoders: list[Decoder] = [*detokenizer.decoders]
-        cut = next((i + 1 for i, d in enumerate(decoders) if d.joins and defines(d, "spell")), len(decoders))
-        self._chain = Chain(detokenizer, decoders[:cut])
-        self._plain: dict[str, str | None] = {}
-        self._by_table = self._chain.spells
-        if self._by_table and not decoders[cut:]:
-            prompt = prompt[self._last_plain(prompt) :]
-        if prompt and self._chain.spell(prompt[0], first=True) is None:
-            self._by_table = False
+        self._detokenizer, speller = detokenizer, detokenizer.speller
+        self._chain = Chain(detokenizer, speller.head)
+        start = self._start_of_context(prompt)
+        prompt = prompt[start:]
+        # A token that depends on its neighbours may change any that follow, so it ends all look-ups.
+        self._looks_up = speller.applies and not (prompt and self._chain.spell(prompt[0], first=True) is None)
         self._recent = deque(prompt, _CONTEXT)
         # Tokens go through a window at the start, within a character, and wherever neighbours matter.
         self._window: Window | None = Window(self._chain, prompt)
+        # The tail has a window of its own, until the text is past what the tail can change.
         self._joined: Window | None = None
-        if decoders[cut:]:
+        self._joined_length = 0
+        if speller.tail and start == 0:
             text = self._window.given()
             context = [text[:1], *text[1:]] if prompt else []
-            self._joined = Window(Chain(detokenizer, decoders[cut:], joined=True), context)
+            self._joined = Window(Chain(detokenizer, speller.tail, joined=True), context)
+            self._joined_length = len(text)
 
-    def _last_plain(self, tokens: list[str]) -> int:
-        """Where the part of a prompt begins that can bear on what follows."""
-        for i in reversed(range(len(tokens))):
-            if self._text_of(tokens[i]) and self._chain.spell(tokens[i], first=True):
-                return i
+    def _start_of_context(self, prompt: list[str]) -> int:
+        """The position of the prompt's last token that is whole text. Nothing before it matters any more."""
+        speller = self._detokenizer.speller
+        if speller.applies and speller.tail_reach is not None:
+            for i in reversed(range(len(prompt))):
+                text = speller.text(prompt[i])
+                if text and len(text) >= speller.tail_reach and speller.spell(prompt[i], first=True):
+                    return i
         return 0
 
-    def _text_of(self, token: str) -> str | None:
-        """The token's text after a whole character, if its neighbours cannot change it."""
-        if token not in self._plain:
-            self._plain[token] = self._chain.plain(token)
-        return self._plain[token]
+    def _can_look_up(self) -> bool:
+        """Whether the next token stands after a whole character, where its spelling is its text."""
+        within_character = self._window is not None and self._chain.unfinished(self._recent)
+        return self._looks_up and bool(self._recent) and not within_character
+
+    def needs_no_context(self) -> bool:
+        """Whether the text goes on with the spellings of the next tokens, and nothing else."""
+        return self._joined is None and self._can_look_up()
+
+    def skip(self, last_tokens: list[str]) -> None:
+        """Goes on after tokens whose text the kernel has given out. It needs only the last few."""
+        self._recent.extend(last_tokens)
+        within_character = self._chain.unfinished(self._recent)
+        self._window = Window(self._chain, list(self._recent)) if within_character else None
 
     def push(self, token: str) -> str:
-        text = self._plain.get(token) if self._window is None else None
+        text = self._detokenizer.speller.text(token) if self._can_look_up() else None
         if text is None:
-            text = self._push_slowly(token)
+            text = self._push_to_window(token)
+        else:
+            self._window = None
         self._recent.append(token)
         if self._joined is not None and (text or self._joined.is_empty()):
-            return self._joined.push(text)
+            return self._push_to_tail(self._joined, text)
         return text
 
-    def _push_slowly(self, token: str) -> str:
-        first = not self._recent
-        within_character = self._window is not None and self._chain.unfinished(self._recent)
-        if self._by_table and not first and not within_character:
-            text = self._text_of(token)
-            if text is not None:
-                self._window = None
-                return text
-        if self._by_table and self._chain.spell(token, first) is None:
-            self._by_table = False
+    def _push_to_window(self, token: str) -> str:
         if self._window is None:
             self._window = Window(self._chain, list(self._recent))
-        return self._window.push(token)
+        text = self._window.push(token)
+        self._looks_up = self._looks_up and self._chain.spell(token, first=not self._recent) is not None
+        return text
+
+    def _push_to_tail(self, joined: "Window", text: str) -> str:
+        self._joined_length += len(text)
+        text, reach = joined.push(text), self._detokenizer.speller.tail_reach
+        if reach is not None and self._joined_length >= reach and not joined.held([]):
+            self._joined = None
+        return text
 
     def held(self) -> str:
         """What `decode` has beyond the text that was given out."""
@@ -173,9 +198,12 @@ class Chain:
     def __init__(self, detokenizer: Detokenizer, decoders: list[Decoder], joined: bool = False) -> None:
         self._detokenizer, self._decoders, self._joined = detokenizer, decoders, joined
         self._spellers = [decoder.spell if defines(decoder, "spell") else None for decoder in decoders]
-        self.spells = None not in self._spellers
-        self._gives_bytes = not joined or not self.spells or any(d.byte_level for d in decoders)
+        self._gives_bytes = not joined or None in self._spellers or any(d.byte_level for d in decoders)
         self.name = " > ".join(type(decoder).__name__ for decoder in decoders)
+
+    def __deepcopy__(self, memo: object) -> "Chain":
+        """It never changes, so the copies of a stream can share it."""
+        return self
 
     def text(self, tokens: list[str]) -> str:
         return self._detokenizer.text(
@@ -183,24 +211,13 @@ class Chain:
         )
 
     def spell(self, token: str, first: bool) -> str | bytes | None:
-        """The token's text, or the bytes that some decoder makes of it. None if neighbours matter."""
+        """The token's text, or its bytes as soon as a decoder makes any. None if its neighbours matter."""
         for speller in self._spellers:
             spelling = speller(token, first) if speller else None
             if not isinstance(spelling, str):
                 return spelling
             token = spelling
         return token
-
-    def plain(self, token: str) -> str | None:
-        """The token's text after a whole character, if that is always the same."""
-        spelling = self.spell(token, first=False)
-        if not isinstance(spelling, bytes):
-            return spelling
-        try:
-            # A later decoder would see a run of bytes as one piece.
-            return spelling.decode() if len(self._decoders) == 1 else None
-        except UnicodeDecodeError:
-            return None
 
     def unfinished(self, tokens: Reversible[str]) -> list[bytes]:
         """The bytes of a character that the tokens leave unfinished: some for each of the last tokens."""
@@ -281,7 +298,7 @@ class Window:
         return new
 
     def _wait(self) -> None:
-        """Some decoders spoil a whole run of bytes while its last character is unfinished."""
+        """Allows a few steps with no text: some decoders spoil a run of bytes until its last one comes."""
         text = self._chain.text(self._tokens)
         if not text.startswith(self._text):
             self._waits += 1
@@ -289,6 +306,7 @@ class Window:
                 raise self._rewrote(self._text, text)
 
     def _shorten(self) -> None:
+        """Drops tokens from the middle, so that a step takes constant time."""
         tokens = self._tokens
         spare = len(tokens) - self._head - _TAIL
         if spare < _DROP or (not self._text and len(tokens) <= _ROOM_BEFORE_TEXT):

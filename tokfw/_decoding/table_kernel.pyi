@@ -1,9 +1,23 @@
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Mapping
+from typing import SupportsIndex
+
+from tokfw._decoding.stop_strings import StopStrings
 
 class Table:
     def __init__(
-        self, id_limit: int, spellings: Iterable[tuple[int, bytes]], special_ids: Container[int]
+        self,
+        id_limit: int,
+        tokens: Mapping[int, str],
+        special_ids: Container[int],
+        spell: Callable[[str, bool], bytes | None],
     ) -> None: ...
     def text(
-        self, ids: list[object], start: int, head: bytes, skip_special: bool, keep_special: bool
+        self, ids: list[object], position: int, start: bytes, skip_special: bool, keep_special: bool
     ) -> str | None: ...
+
+class Stepper:
+    def step(self, id: SupportsIndex) -> str: ...
+    def _start(
+        self, table: Table, skip_special: bool, keep_special: bool, stop_strings: StopStrings | None
+    ) -> None: ...
+    def _stop(self) -> tuple[int, list[int]]: ...

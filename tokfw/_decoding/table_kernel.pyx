@@ -1,97 +1,222 @@
-"""Decodes by looking up the bytes of each id."""
+"""Decodes by looking up the bytes of each id.
+
+The idea: where the decoders treat each token by itself, a text is the spellings of its ids end to
+end. With GPT-2's table, 15496 is "Hello" and 995 is " world", so [15496, 995] is two copies and one
+check for UTF-8.
+
+The invariant: the kernel gives a result only if every id has a spelling and the bytes are valid UTF-8.
+Otherwise it changes nothing, and Python decodes those ids. So errors and U+FFFD are defined once.
+"""
 
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from tokfw.kernel.buffers cimport Bytes, as_str, byte, put_bytes, reserve
 
 cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object sequence)
+    PyObject* PyList_GET_ITEM(object items, Py_ssize_t position)
     bint PyLong_CheckExact(PyObject* value)
     long PyLong_AsLongAndOverflow(PyObject* value, int* overflow)
+    str PyUnicode_DecodeUTF8Stateful(const char* data, Py_ssize_t size, const char* errors, Py_ssize_t* used)
 
 cdef enum:
     SHORT = 15
-    # In the place of a size, which is kept with one added.
-    ABSENT = 0
+    # An entry's state. From 1 to SHORT + 1, it holds a spelling of one byte less than that.
+    NOT_FILLED = 0
     LONG = SHORT + 2
-    SPECIAL = SHORT + 3
+    SPECIAL
+    NO_SPELLING
+    SPECIAL_WITH_NO_SPELLING
 
+cdef enum:
+    # A command that decodes a few words should not wait for the whole table. A program that has met
+    # this many ids will meet most of the others too, so it fills them at once and is never slowed again.
+    FILLED_ONE_BY_ONE = 256
+    # A character has up to four bytes, so no more ids than this bear on what the next one means.
+    CONTEXT = 4
+
+# An entry has 16 bytes, so that one instruction copies it whatever the size of its spelling.
 cdef struct Entry:
-    byte text[SHORT]  # or for one that is LONG or SPECIAL, where its bytes are and their number
-    byte size
+    byte text[SHORT]  # for LONG and SPECIAL, a Place
+    byte state
+
+cdef struct Place:
+    uint32_t start, size  # in `Table.long_texts`
 
 
 @cython.final
 cdef class Table:
-    """`spellings` gives (id, bytes) for the ids that can be decoded so, when they do not stand first."""
+    """Each id's spelling. It asks `spell(token, False)` for one when it first meets the id."""
 
-    cdef Entry* entries
-    cdef size_t id_limit
+    cdef Entry* entries  # one more than there are ids: the last stands for all that is no id
+    cdef size_t id_limit, filled
     cdef Bytes long_texts
+    cdef object tokens, special_ids, spell
 
-    def __cinit__(self, size_t id_limit, spellings, special_ids):
-        cdef size_t id_
-        cdef bytes text
-        cdef uint32_t[2] place
+    def __cinit__(self, size_t id_limit, tokens, special_ids, spell):
         self.entries, self.id_limit = <Entry*>calloc(id_limit + 1, sizeof(Entry)), id_limit
         if not self.entries:
             raise MemoryError
-        for id_, text in spellings:
-            if id_ >= id_limit:
-                raise IndexError(id_)
-            if len(text) <= SHORT and id_ not in special_ids:
-                memcpy(self.entries[id_].text, <char*>text, len(text))
-                self.entries[id_].size = len(text) + 1
-                continue
-            place[0], place[1] = self.long_texts.size, len(text)
-            put_bytes(&self.long_texts, text, len(text))
-            memcpy(self.entries[id_].text, place, sizeof(place))
-            self.entries[id_].size = SPECIAL if id_ in special_ids else LONG
+        self.entries[id_limit].state = NO_SPELLING
+        self.tokens, self.special_ids, self.spell = tokens, special_ids, spell
 
     def __dealloc__(self):
         free(self.entries)
         free(self.long_texts.data)
 
+    cdef inline const Entry* entry_of(self, PyObject* id_) except NULL:
+        cdef int overflow
+        cdef size_t index = PyLong_AsLongAndOverflow(id_, &overflow) if PyLong_CheckExact(id_) else -1
+        index = min(index, self.id_limit)
+        if self.entries[index].state == NOT_FILLED:
+            self.meet(index)
+        return self.entries + index
+
+    cdef int meet(self, size_t id_) except -1:
+        self.fill(id_, self.tokens.get(id_))
+        self.filled += 1
+        # A vocabulary that is no dict computes its tokens, and may have millions.
+        if self.filled == FILLED_ONE_BY_ONE and isinstance(self.tokens, dict):
+            for id_, token in self.tokens.items():
+                if id_ < self.id_limit and self.entries[id_].state == NOT_FILLED:
+                    self.fill(id_, token)
+        return 0
+
+    cdef int fill(self, size_t id_, token) except -1:
+        cdef bytes text = None if token is None else self.spell(token, False)
+        cdef bint special = id_ in self.special_ids
+        cdef Entry* entry = self.entries + id_
+        cdef Place place
+        if text is None:
+            entry.state = SPECIAL_WITH_NO_SPELLING if special else NO_SPELLING
+        elif len(text) <= SHORT and not special:
+            memcpy(entry.text, <char*>text, len(text))
+            entry.state = len(text) + 1
+        elif (self.long_texts.size + len(text)) >> 32:
+            entry.state = NO_SPELLING
+        else:
+            place = Place(self.long_texts.size, len(text))
+            put_bytes(&self.long_texts, text, len(text))
+            memcpy(entry.text, &place, sizeof(place))
+            entry.state = SPECIAL if special else LONG
+        return 0
+
+    cdef inline int append(self, const Entry* entry, Bytes* out, bint keep_special) except -1:
+        """Writes the entry's spelling. False if it has none, or is special and is not to be kept."""
+        cdef Place place
+        if entry.state < LONG:
+            reserve(out, sizeof(Entry))
+            memcpy(out.data + out.size, entry, sizeof(Entry))
+            out.size += entry.state - 1
+        elif entry.state == LONG or (entry.state == SPECIAL and keep_special):
+            memcpy(&place, entry.text, sizeof(place))
+            put_bytes(out, self.long_texts.data + place.start, place.size)
+        else:
+            return False
+        return True
+
     def text(
-        self, list ids not None, Py_ssize_t start, bytes head not None, bint skip_special, bint keep_special
+        self, list ids not None, Py_ssize_t position, bytes start not None, bint skip_special, bint keep_special
     ):
-        """`head` and then the text of `ids[start:]`. None if any is absent, or if they are not UTF-8."""
+        """`start` and then the text of `ids[position:]`, or None if Python must decode them."""
         cdef Bytes out = Bytes(NULL, 0, 0)
-        if start > len(ids):  # another thread has shortened the list
-            return None
+        cdef const Entry* entry
         try:
-            put_bytes(&out, head, len(head))
-            items = PySequence_Fast_ITEMS(ids)
-            if self.write(items + start, len(ids) - start, &out, skip_special, keep_special):
+            reserve(&out, 4 * len(ids))
+            put_bytes(&out, start, len(start))
+            with cython.critical_section(self, ids):
+                # Filling an entry runs Python, and so another thread may shorten the list meanwhile.
+                while position < len(ids):
+                    entry = self.entry_of(PyList_GET_ITEM(ids, position))
+                    if not self.append(entry, &out, keep_special) and not (skip_special and is_special(entry)):
+                        return None
+                    position += 1
+            try:
                 return as_str(out.data, out.size)
-        except UnicodeDecodeError:
-            pass
+            except UnicodeDecodeError:
+                return None
         finally:
             free(out.data)
-        return None
 
-    cdef int write(
-        self, PyObject** ids, size_t count, Bytes* out, bint skip_special, bint keep_special
-    ) except -1:
-        cdef const Entry* entry
-        cdef size_t i, id_
-        cdef int overflow
-        cdef uint32_t[2] place
-        reserve(out, 4 * count)
-        for i in range(count):
-            id_ = PyLong_AsLongAndOverflow(ids[i], &overflow) if PyLong_CheckExact(ids[i]) else -1
-            entry = self.entries + min(id_, self.id_limit)
-            if ABSENT < entry.size < LONG:
-                reserve(out, sizeof(Entry))
-                memcpy(out.data + out.size, entry, sizeof(Entry))
-                out.size += entry.size - 1
-            elif entry.size == LONG or (entry.size == SPECIAL and keep_special):
-                memcpy(place, entry.text, sizeof(place))
-                put_bytes(out, self.long_texts.data + place[0], place[1])
-            elif not (entry.size == SPECIAL and skip_special):
-                return False
-        return True
+
+cdef inline bint is_special(const Entry* entry) noexcept:
+    return entry.state == SPECIAL or entry.state == SPECIAL_WITH_NO_SPELLING
+
+
+cdef class Stepper:
+    """The compiled half of `TableStream`, whose `_step_in_python` gets each id that this cannot take.
+
+    It keeps the bytes of an unfinished character. For "é" in two tokens, the step for C3 gives "",
+    and the step for A9 gives "é".
+    """
+
+    cdef Table table  # None while Python has the stream
+    cdef bint skip_special, keep_special
+    cdef object push_to_stop_strings
+    cdef Bytes unfinished
+    cdef size_t steps, spelt
+    cdef uint32_t[CONTEXT] last_ids  # a ring
+
+    def __dealloc__(self):
+        free(self.unfinished.data)
+
+    def _start(self, Table table not None, bint skip_special, bint keep_special, stop_strings):
+        push = None if stop_strings is None else stop_strings.push
+        with cython.critical_section(self):
+            self.table, self.push_to_stop_strings = table, push
+            self.skip_special, self.keep_special = skip_special, keep_special
+
+    def _stop(self):
+        """The number of steps since `_start`, and the last few ids among them that were not skipped."""
+        cdef size_t i, count
+        with cython.critical_section(self):
+            count = min(self.spelt, <size_t>CONTEXT)
+            last = [self.last_ids[i % CONTEXT] for i in range(self.spelt - count, self.spelt)]
+            steps = self.steps
+            self.table, self.steps, self.spelt, self.unfinished.size = None, 0, 0, 0
+        return steps, last
+
+    def step(self, id):
+        """The text that this id adds, which may be empty."""
+        cdef Table table
+        text = None
+        with cython.critical_section(self):
+            table, push = self.table, self.push_to_stop_strings
+        if table is not None:
+            with cython.critical_section(self, table):
+                text = self.look_up(table, id)
+        if text is None:
+            return self._step_in_python(id)
+        return text if push is None else push(text)
+
+    cdef str look_up(self, Table table, id_):
+        cdef const Entry* entry = table.entry_of(<PyObject*>id_)
+        cdef Bytes* data = &self.unfinished
+        cdef size_t held = data.size
+        cdef Py_ssize_t used = 0
+        if self.skip_special and is_special(entry):
+            self.steps += 1
+            return ""
+        if not table.append(entry, data, self.keep_special):
+            return None
+        try:
+            text = PyUnicode_DecodeUTF8Stateful(<char*>data.data, data.size, NULL, &used)
+        except UnicodeDecodeError:
+            text = None
+        if text is None or starts_a_surrogate(data.data + used, data.size - used):
+            data.size = held
+            return None
+        data.size -= used
+        memmove(data.data, data.data + used, data.size)
+        self.last_ids[self.spelt % CONTEXT] = entry - table.entries
+        self.spelt += 1
+        self.steps += 1
+        return text
+
+
+cdef inline bint starts_a_surrogate(const byte* data, size_t size) noexcept:
+    """No character starts with ED A0, but Python's decoder waits for a third byte before it says so."""
+    return size == 2 and data[0] == 0xED and data[1] >= 0xA0

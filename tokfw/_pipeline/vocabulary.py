@@ -19,7 +19,7 @@ class Vocabulary:
     """Every token and id of a tokenizer. `normalize` spells the added tokens that are `normalized`."""
 
     def __init__(self, model: Model, added: Iterable[AddedToken], normalize: Callable[[str], str]) -> None:
-        self._model, self.model_ids = model, model.get_vocab()
+        self._model, self.model_ids, self.normalize = model, model.get_vocab(), normalize
         if not fits(self.model_ids, dict[str, int]):
             raise PluginError(f"{type(model).__name__}.get_vocab() must return a dict of str to int")
         taken: Collection[int] = set(self.model_ids.values())
