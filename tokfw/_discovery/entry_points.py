@@ -1,34 +1,45 @@
-"""Lists the entry points of one group, as `importlib.metadata` does in about ten times the time."""
+"""Lists entry points as `importlib.metadata` does, which takes 30 ms to import."""
 
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib.machinery import PathFinder
 from typing import NamedTuple
 
 
 class EntryPoint(NamedTuple):
+    """A line `name = value` in a distribution's metadata. The value is `module` or `module:attribute`."""
+
+    group: str
     name: str
     value: str
     distribution: str
 
+    @property
+    def module(self) -> str:
+        return self.value.partition("[")[0].partition(":")[0].strip()
+
     def load(self) -> object:
-        module, _, attributes = self.value.partition("[")[0].partition(":")
-        __import__(module.strip())
-        found: object = sys.modules[module.strip()]
+        __import__(self.module)
+        found: object = sys.modules[self.module]
+        attributes = self.value.partition("[")[0].partition(":")[2]
         for attribute in filter(None, attributes.strip().split(".")):
             found = getattr(found, attribute)
         return found
 
 
-def entry_points(group: str) -> list[EntryPoint]:
+def entry_points(*groups: str) -> list[EntryPoint]:
+    """The entry points of these groups. Within a group, they are in the order of `sys.path`."""
     if not _all_in_folders():
         from importlib import metadata
 
-        entries = metadata.entry_points(group=group)
-        return [EntryPoint(e.name, e.value, str(getattr(e.dist, "name", "unknown"))) for e in entries]
-    return [entry for folder in _distributions() for entry in _declared(folder, group)]
+        installed = metadata.entry_points()
+        entries = [entry for group in groups for entry in installed.select(group=group)]
+        return [
+            EntryPoint(e.group, e.name, e.value, str(getattr(e.dist, "name", "unknown"))) for e in entries
+        ]
+    return [entry for folder in _distributions() for entry in _declared(folder, groups)]
 
 
 def _all_in_folders() -> bool:
@@ -55,18 +66,18 @@ def _distributions() -> Iterator[str]:
                     yield os.path.join(place, child)
 
 
-def _declared(folder: str, group: str) -> Iterator[EntryPoint]:
+def _declared(folder: str, groups: Collection[str]) -> Iterator[EntryPoint]:
     text = _text(folder, "entry_points.txt")
-    if f"[{group}]" not in text:
+    if not any(f"[{group}]" in text for group in groups):
         return
     named = re.search(r"(?m)^Name: *(\S+)", _text(folder, "METADATA") or _text(folder, "PKG-INFO"))
-    section = None
+    section = ""
     for line in map(str.strip, text.splitlines()):
         if line.startswith("["):
             section = line.strip("[]")
-        elif section == group and line and not line.startswith("#"):
+        elif section in groups and line and not line.startswith("#"):
             name, _, value = line.partition("=")
-            yield EntryPoint(name.strip(), value.strip(), named[1] if named else "unknown")
+            yield EntryPoint(section, name.strip(), value.strip(), named[1] if named else "unknown")
 
 
 def _text(folder: str, name: str) -> str:

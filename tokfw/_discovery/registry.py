@@ -1,27 +1,39 @@
-"""Finds plugins through the entry-point group `tokfw`, once, when they are first needed."""
+"""Finds the class for a type's name, and the plugins that answer a hook. It imports only those that it needs.
 
+Nothing here takes a lock, since a child process that is forked while another thread holds one would wait
+for ever. Two threads may do the same work, and then both use the result that was stored first.
+"""
+
+import sys
 import threading
+from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-import attrs
 import pluggy
 
 from tokfw import sequences
-from tokfw._components import KINDS, Component
-from tokfw._discovery import hooks
-from tokfw._discovery.entry_points import entry_points
+from tokfw._components import Component
+from tokfw._discovery import forking
+from tokfw._discovery.plugins import (
+    HOOKS,
+    Listing,
+    Offer,
+    Plugin,
+    check_fields,
+    checked,
+    imported,
+    installed,
+    new_manager,
+)
 from tokfw._errors import LoadError, PluginError, warn
+
+__all__ = ["Plugin", "Registry", "check_fields", "register", "registry"]
 
 _T = TypeVar("_T", bound=type[Component])
 
-
-class Plugin(NamedTuple):
-    """An entry point, and why it did not load if it did not."""
-
-    name: str
-    distribution: str
-    module: object = None
-    failure: str | None = None
+_SEQUENCES = (sequences.Normalizers, sequences.PreTokenizers, sequences.PostProcessors, sequences.Decoders)
+_CORE = Plugin("tokfw", "tokfw", components=_SEQUENCES)
+_SCRIPT = Plugin("tokfw.register", "")
 
 
 class Claim(NamedTuple):
@@ -31,63 +43,45 @@ class Claim(NamedTuple):
     plugin: Plugin
 
 
-_CORE = Plugin("tokfw", "tokfw")
-_SCRIPT = Plugin("tokfw.register", "")
+class Hooks:
+    """Stands in for pluggy's `manager.hook`. Reading a hook from it imports the plugins that it needs."""
+
+    def __init__(self, caller_of: Callable[[str], pluggy.HookCaller]) -> None:
+        self._caller_of = caller_of
+
+    def __getattr__(self, name: str) -> pluggy.HookCaller:
+        if name not in HOOKS:
+            raise AttributeError(f"tokfw has no hook {name!r}")
+        return self._caller_of(name)
 
 
 class Registry:
     """The installed plugins, and their components by kind and type name."""
 
     def __init__(self) -> None:
-        self.plugins: list[Plugin] = []
-        self.claims: dict[tuple[str, str], list[Claim]] = {}
-        self._manager = pluggy.PluginManager("tokfw")
-        self._manager.add_hookspecs(hooks)
-        self.hook = self._manager.hook
-        for cls in (
-            sequences.Normalizers,
-            sequences.PreTokenizers,
-            sequences.PostProcessors,
-            sequences.Decoders,
-        ):
-            self._claim(cls, _CORE)
+        self.hook = Hooks(self._caller_of)
+        self._listings = installed()
+        self._imported: dict[Listing, Plugin] = {}
+        self._callers: dict[tuple[object, ...], pluggy.HookCaller] = {}
+        self._this_thread = threading.local()
+        forking.packages.update(listing.entry.module.partition(".")[0] for listing in self._listings)
 
-    def discover(self) -> None:
-        # Pluggy's own loader drops one of two plugins with the same name, and stops at a broken one.
-        for entry in entry_points("tokfw"):
-            plugin = Plugin(entry.name, entry.distribution)
-            try:
-                plugin = plugin._replace(module=entry.load())
-                self._add(plugin)
-            except (Exception, SystemExit) as error:
-                plugin = plugin._replace(failure=f"{type(error).__name__}: {error}")
-            self.plugins.append(plugin)
+    @property
+    def plugins(self) -> list[Plugin]:
+        """Every plugin. This imports them all."""
+        return [plugin for listing in self._listings if (plugin := self._plugin(listing))]
 
-    def _add(self, plugin: Plugin) -> None:
-        if self._manager.is_registered(plugin.module):
-            return
-        try:
-            self._manager.register(plugin.module, f"{plugin.distribution}:{plugin.name}")
-            self._manager.check_pending()
-            offered = [h for h in self.hook.tokfw_components.get_hookimpls() if h.plugin is plugin.module]
-            classes = [_checked(cls) for hook in offered for cls in hook.function() or ()]  # type: ignore[attr-defined]
-        except BaseException:
-            if self._manager.is_registered(plugin.module):
-                self._manager.unregister(plugin.module)
-            raise
-        for cls in classes:
-            self._claim(cls, plugin)
-
-    def _claim(self, cls: type[Component], plugin: Plugin) -> None:
-        claims = self.claims.setdefault((cls.kind, cls.type_name), [])
-        if all(claim.cls is not cls for claim in claims):
-            claims.append(Claim(cls, plugin))
+    @property
+    def claims(self) -> dict[tuple[str, str], list[Claim]]:
+        """Every installed component, by kind and type name. This imports all plugins."""
+        return _claims_of(self.plugins)
 
     def find(self, kind: str, name: str, where: str) -> type[Component]:
-        claims = _registered.get((kind, name)) or self.claims.get((kind, name))
+        """The class that a file means by a type's name. `where` is its place in the file, for errors."""
+        claims = self._claims_to(kind, name)
         if not claims:
-            installed = ", ".join(sorted(n for k, n in {*self.claims, *_registered} if k == kind))
-            message = f'{where}.type "{name}" is not installed. Installed {kind}s: {installed}.'
+            names = ", ".join(sorted(n for k, n in {*self.claims, *_registered} if k == kind))
+            message = f'{where}.type "{name}" is not installed. Installed {kind}s: {names}.'
             raise LoadError(" ".join([message, *self.failures()]))
         if len(claims) > 1:
             rivals = " and ".join(f"{c.plugin.name} ({c.plugin.distribution})" for c in claims)
@@ -96,57 +90,85 @@ class Registry:
 
     def shadows(self, cls: type[Component]) -> bool:
         """Whether a file that names this class would load another."""
-        key = cls.kind, cls.type_name
-        claims = _registered.get(key) or self.claims.get(key, [])
+        claims = self._claims_to(cls.kind, cls.type_name)
         return bool(claims) and all(claim.cls is not cls for claim in claims)
 
     def failures(self) -> list[str]:
-        return [
-            f"The plugin {plugin.name} ({plugin.distribution}) failed to load: {plugin.failure}"
-            for plugin in self.plugins
-            if plugin.failure
-        ]
+        """A sentence for each plugin that was needed so far, and failed to load."""
+        return [_failure_of(plugin) for plugin in self._imported.copy().values() if plugin.failure]
+
+    def _claims_to(self, kind: str, name: str) -> list[Claim]:
+        key = kind, name
+        return _registered.get(key) or _claims_of(self._that_may_offer(key)).get(key, [])
+
+    def _caller_of(self, hook: str) -> pluggy.HookCaller:
+        # Pluggy calls plugins in the reverse of the order in which they were registered. Each hook has a
+        # manager of its own, so that this order does not depend on what the program has loaded before.
+        modules = {id(p.module): p.module for p in self._that_may_offer(hook) if hook in p.hooks}
+        key = hook, *modules
+        if key not in self._callers:
+            manager = new_manager()
+            for number, module in modules.items():
+                manager.register(module, str(number))
+            self._callers[key] = getattr(manager.hook, hook)
+        return self._callers[key]
+
+    def _that_may_offer(self, wanted: Offer) -> list[Plugin]:
+        listings = [listing for listing in self._listings if listing.may_offer(wanted)]
+        return [plugin for listing in listings if (plugin := self._plugin(listing))]
+
+    def _plugin(self, listing: Listing) -> Plugin | None:
+        """Imports a plugin once. None if it is this very import that uses tokfw."""
+        if listing in self._imported:
+            return self._imported[listing]
+        under_way: set[Listing] = vars(self._this_thread).setdefault("under_way", set())
+        if listing in under_way:
+            return None
+        under_way.add(listing)
+        try:
+            plugin = imported(listing)
+        finally:
+            under_way.remove(listing)
+        if _is_half_imported(listing.entry.module):
+            return plugin
+        if self._imported.setdefault(listing, plugin) is plugin and plugin.failure:
+            warn(_failure_of(plugin))
+        return self._imported[listing]
 
 
-def _checked(cls: _T) -> _T:
-    if not (isinstance(cls, type) and issubclass(cls, tuple(KINDS.values()))):
-        bases = ", ".join(base.__name__ for base in KINDS.values())
-        raise PluginError(f"{cls!r} is not a component: a subclass of one of {bases}")
-    check_fields(cls)
-    return cls
+def _is_half_imported(module: str) -> bool:
+    """Whether the program's own import of a plugin has led here. More of its hooks may be yet to come."""
+    return getattr(getattr(sys.modules.get(module), "__spec__", None), "_initializing", False)
 
 
-def check_fields(cls: type) -> None:
-    if not attrs.has(cls):
-        raise PluginError(f"{cls.__name__} is not an attrs class. Decorate it with @attrs.frozen.")
-    for field in attrs.fields(cls):
-        if field.alias == "type" or field.name in ("kind", "type_name"):
-            raise PluginError(
-                f'{cls.__name__} has a field "{field.name}", a name that tokfw uses. Rename it.'
-            )
+def _claims_of(plugins: list[Plugin]) -> dict[tuple[str, str], list[Claim]]:
+    claims: dict[tuple[str, str], list[Claim]] = {}
+    for plugin in (_CORE, *plugins):
+        for cls in plugin.components:
+            rivals = claims.setdefault((cls.kind, cls.type_name), [])
+            if all(claim.cls is not cls for claim in rivals):
+                rivals.append(Claim(cls, plugin))
+    return claims
+
+
+def _failure_of(plugin: Plugin) -> str:
+    return f"The plugin {plugin.name} ({plugin.distribution}) failed to load: {plugin.failure}"
 
 
 _registered: dict[tuple[str, str], list[Claim]] = {}
-_lock = threading.RLock()
 _registry: Registry | None = None
 
 
 def registry() -> Registry:
+    """The process's registry. The first call reads the entry points."""
     global _registry
-    with _lock:
-        if _registry is None:
-            _registry = Registry()  # set first: a plugin may use tokfw while it is imported
-            try:
-                _registry.discover()
-            except BaseException:
-                _registry = None
-                raise
-            for failure in _registry.failures():
-                warn(failure)
-        return _registry
+    if _registry is None:
+        made = Registry()
+        _registry = _registry or made  # another thread may have been faster
+    return _registry
 
 
 def register(cls: _T) -> _T:
     """Lets files name a component that no installed plugin offers. It replaces any of the same name."""
-    _registered[_checked(cls).kind, cls.type_name] = [Claim(cls, _SCRIPT)]
+    _registered[checked(cls).kind, cls.type_name] = [Claim(cls, _SCRIPT)]
     return cls

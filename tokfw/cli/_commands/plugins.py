@@ -90,7 +90,8 @@ def command(as_json: bool) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*failed to load", tokfw.TokfwWarning)  # they are listed below
         found = registry()
-    failed = [{**_origin(plugin), "error": plugin.failure} for plugin in found.plugins if plugin.failure]
+        plugins = found.plugins
+    failed = [{**_origin(plugin), "error": plugin.failure} for plugin in plugins if plugin.failure]
     rows, conflicts = _rows(found), _conflicts(found)
     if as_json:
         print_json({"components": rows, "failed": failed, "conflicts": conflicts})
