@@ -64,6 +64,10 @@ cdef class Alphabet(Rewriter):
             start = end
         return 0
 
+    cdef Py_ssize_t rewrite_start(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        self.rewrite(text, size, edits)
+        return size
+
 
 cdef class WordNumbers(ModelKernel):
     """A model that gives each word a number, from `first` on."""

@@ -25,6 +25,15 @@ cdef class Matcher:
         self.tokens = Trie(tokens.keys(), values)
         for spelling in tokens:
             add_byte(&self.firsts, spelling.encode()[0])
+            self.longest = max(self.longest, <size_t>len(spelling.encode()))
+
+    cdef size_t settled(self, const byte* text, size_t size) noexcept nogil:
+        """For the start of a longer text: the position before which the rest changes no match."""
+        # A token needs the character after it too, and may swallow the white space before it.
+        cdef size_t end = character_start(text, size - self.longest - 1) if size > self.longest else 0
+        while end and space_at(text, character_start(text, end - 1)):
+            end = character_start(text, end - 1)
+        return end
 
     cdef int find(self, const byte* text, size_t at, size_t size, Match* match) except -1 nogil:
         """Whether there is another token from `at` on, leaving out one that must stand alone and does not."""

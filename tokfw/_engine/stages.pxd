@@ -36,6 +36,9 @@ cdef struct Work:
     Tokens tokens
     Cache* cache
     bint split_special
+    # Whether the text that the next stage gets is only the start of one. That stage takes the flag, works on
+    # what the rest cannot change, and sets the flag again for its last piece. The model skips such a piece.
+    bint unfinished
     PyObject* veto  # called with an id and two edges
     PyObject* texts  # as in `Trace`, by the index in `tokens.values`
     int first_place

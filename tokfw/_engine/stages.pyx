@@ -64,7 +64,8 @@ cdef class Stages:
         cdef Ints* values = &work.tokens.values
         cdef size_t first = values.size
         if index == self.count:
-            self.tokenize(work, text, size)
+            if not work.unfinished:
+                self.tokenize(work, text, size)
         elif self.stages[index].matcher:
             self.match(work, index, text, size)
         else:
@@ -80,18 +81,30 @@ cdef class Stages:
         cdef Level* level = work.levels + index
         cdef size_t first = work.tokens.values.size
         cdef int place = INSIDE
+        cdef bint unfinished = work.unfinished
+        cdef Span last
         if index < work.placed and self.origin(work, index, 0) <= work.first_origin:
             place = work.first_place
         level.edits.changed, level.piece_start = False, 0
         if stage.rewriters[place]:
             level.edits.tracking = work.tokens.tracking or index + 1 < work.placed
-            if rewrite(<Rewriter>stage.rewriters[place], text, size, &level.edits):
-                text, size = level.edits.text.data, level.edits.text.size
+            size = rewrite(<Rewriter>stage.rewriters[place], text, size, &level.edits, unfinished)
+            if level.edits.changed:
+                text = level.edits.text.data
         if not size:
             return 0
         if stage.keeps_start and place != INSIDE and index + 1 < work.placed:
             work.first_origin = self.origin(work, index + 1, 0)
-        if stage.splitters[place]:
+        if stage.splitters[place] and unfinished:
+            level.spans.size = 0
+            (<Splitter>stage.splitters[place]).split_start(text, size, &level.spans)
+            if level.spans.size:
+                level.spans.size -= 1
+                last, work.unfinished = level.spans.data[level.spans.size], False
+                self.words(work, index, text, stage.tag)
+                work.unfinished = True
+                self.piece(work, index, text, last.start, last.end, False)
+        elif stage.splitters[place]:
             level.spans.size = 0
             (<Splitter>stage.splitters[place]).split(text, size, &level.spans)
             # A word that is all of one being remembered need not be remembered twice.
@@ -107,8 +120,12 @@ cdef class Stages:
     cdef int match(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil:
         cdef Match match
         cdef size_t at = 0, done = 0
-        work.levels[index].edits.changed = False
-        while (<Matcher>self.stages[index].matcher).find(text, at, size, &match):
+        cdef bint unfinished = work.unfinished
+        cdef size_t settled = size
+        if unfinished:
+            settled = (<Matcher>self.stages[index].matcher).settled(text, size)
+        work.levels[index].edits.changed = work.unfinished = False
+        while (<Matcher>self.stages[index].matcher).find(text, at, size, &match) and match.start < settled:
             at = match.end
             if match.special and work.split_special:
                 continue
@@ -117,13 +134,16 @@ cdef class Stages:
             (<Matcher>self.stages[index].matcher).widen(text, done, size, &match)
             if done < match.start:
                 self.piece(work, index, text, done, match.start, False)
+            if unfinished and match.end == size:  # it may swallow more white space
+                return 0
             if match.start < match.end:
                 put_token(&work.tokens, match.id, match.start, match.end)
                 if work.tokens.tracking:
                     work.tokens.values.data[work.tokens.values.size - 3] |= NEW_WORD
                     keep_text(work, work.tokens.values.size - 3, text, match.start, match.end)
             done = match.end
-        return self.piece(work, index, text, done, size, False) if done < size else 0
+        work.unfinished = unfinished
+        return self.piece(work, index, text, done, settled, False) if done < settled else 0
 
     cdef int words(self, Work* work, size_t index, const byte* text, bint cached) except -1 nogil:
         cdef const Spans* spans = &work.levels[index].spans
@@ -237,17 +257,19 @@ cdef class Stages:
         if self.model.tokenize(word, size, &work.tokens) == DECLINED:
             values.size = first
             with gil:
-                return self.ask_python(work, word, size)
-        for i in range(first, values.size if work.tokens.tracking else first, 3):
-            if values.data[i] & VERBATIM:
-                keep_text(work, i, word, values.data[i + 1] >> 1, (values.data[i + 2] >> 1) + 1)
+                self.ask_python(work, word, size)
+        elif work.tokens.tracking:
+            for i in range(first, values.size, 3):
+                if values.data[i] & VERBATIM:
+                    keep_text(work, i, word, values.data[i + 1] >> 1, (values.data[i + 2] >> 1) + 1)
+        work.tokens.seed += 1
         return 0
 
     cdef int ask_python(self, Work* work, const byte* word, size_t size) except -1:
         cdef Cursor starts = Cursor(word, 0, 0), ends = Cursor(word, 0, 0)
         cdef Ints* values = &work.tokens.values
         cdef size_t at, edge
-        for id_, start, end, text in self.tokenize_in_python(as_str(word, size)):
+        for id_, start, end, text in self.tokenize_in_python(as_str(word, size), work.tokens.seed):
             put_int(values, id_)
             if not work.tokens.tracking:
                 continue
@@ -266,15 +288,20 @@ cdef PyObject* borrow(kernel, kind) except? NULL:
     return NULL if kernel is None else <PyObject*>kernel
 
 
-cdef inline int rewrite(Rewriter rewriter, const byte* text, size_t size, Edits* edits) except -1 nogil:
-    """Whether anything changed."""
+cdef inline Py_ssize_t rewrite(
+    Rewriter rewriter, const byte* text, size_t size, Edits* edits, bint unfinished
+) except -1 nogil:
+    """Returns the size of the new text. That is in `edits` if anything changed."""
     edits.source = text
     edits.done = edits.text.size = edits.old.size = edits.new.size = 0
-    rewriter.rewrite(text, size, edits)
+    if unfinished:
+        size = rewriter.rewrite_start(text, size, edits)
+    else:
+        rewriter.rewrite(text, size, edits)
     if edits.changed and edits.done < size:
         put_bytes(&edits.text, text + edits.done, size - edits.done)
     check_size(edits.text.size)
-    return edits.changed
+    return edits.text.size if edits.changed else size
 
 
 cdef int through_cache(

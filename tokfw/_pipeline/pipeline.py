@@ -104,7 +104,7 @@ class Pipeline:
             words = reading.match(words, stage) if isinstance(stage, Matcher) else reading.apply(words, stage)
         return words
 
-    def tokenize(self, word: str) -> list[Token]:
+    def tokenize(self, word: str, seed: int = 0) -> list[Token]:
         """The model's tokens for a word, checked."""
         return checked_tokens(self.model, self.model.tokenize(word), word, self.vocabulary.model_tokens)
 

@@ -4,14 +4,14 @@ Text is valid UTF-8 that is not empty, and positions count its bytes. Many threa
 once, without the GIL. The engine does not check what a kernel writes.
 """
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from tokfw.kernel.buffers cimport Bytes, Ints, Span, Spans, byte, copy_padded, put_int, put_span, reserve
 
 cdef enum:
     # Raised with each change to a .pxd of this package. A kernel's class sets `interface = INTERFACE`.
-    INTERFACE = 1
+    INTERFACE = 2
     # A model's answer when the word is for its Python twin, such as one that is an error.
     DECLINED = 1
     # In an id: the token shows the text that it covers, and not the vocabulary's spelling.
@@ -65,6 +65,7 @@ cdef struct Tokens:
     Ints values
     bint tracking
     Bytes scratch
+    uint64_t seed  # for a model that samples: the seed of the word at hand
 
 
 cdef inline int put_token(Tokens* tokens, uint32_t id_, size_t start, size_t end) except -1 nogil:
@@ -82,8 +83,14 @@ cdef inline void* scratch(Tokens* tokens, size_t size) except NULL nogil:
     return tokens.scratch.data
 
 
+# A call that truncates on the right reads only the start of a long text, if every stage can tell how much
+# of its work the rest cannot change. `rewrite_start` and `split_start` get such a start, and return the
+# position, between two characters, up to which it is settled. By default that is 0, and all is read.
+
 cdef class Rewriter:
     cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil
+    # Puts the edits that any longer text has up to the returned position. None of them reaches past it.
+    cdef Py_ssize_t rewrite_start(self, const byte* text, size_t size, Edits* edits) except -1 nogil
 
 
 cdef class Splitter:
@@ -91,6 +98,8 @@ cdef class Splitter:
     cdef readonly bint gapless
     # Fills an empty array with spans that are in order and not empty.
     cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil
+    # Puts the spans that any longer text has, clipped at the returned position. So the last may be a part.
+    cdef Py_ssize_t split_start(self, const byte* text, size_t size, Spans* spans) except -1 nogil
 
 
 cdef class PreTokenizerKernel:

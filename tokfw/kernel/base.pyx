@@ -19,12 +19,18 @@ cdef class Rewriter:
     cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
         raise NotImplementedError("a Rewriter must define rewrite()")
 
+    cdef Py_ssize_t rewrite_start(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        return 0
+
 
 cdef class Splitter:
     """The kernel of a scanner, or of a pre-tokenizer's `split`."""
 
     cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
         raise NotImplementedError("a Splitter must define split()")
+
+    cdef Py_ssize_t split_start(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        return 0
 
 
 cdef class PreTokenizerKernel:

@@ -228,3 +228,7 @@ cdef class Cutter(Splitter):
         for i in range(count):
             out[i + 1].start = out[i].end
         return 0
+
+    cdef Py_ssize_t split_start(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        self.split(text, size, spans)
+        return size
