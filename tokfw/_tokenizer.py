@@ -44,6 +44,12 @@ _NOTHING, _CHARACTERS = (
     OffsetUnit.CHARACTERS,
 )  # an enum's attribute costs as much as a word
 _UNSHAPED: Options = {"truncation": None, "padding": None}
+# What a tokenizer builds, and the arguments that each depends on.
+_BUILT_FROM = {
+    "_vocabulary": {"model", "added_tokens", "normalizer"},
+    "_pipeline": {"model", "added_tokens", "normalizer", "pre_tokenizer"},
+    "_detokenizer": {"model", "added_tokens", "normalizer", "decoder"},
+}
 _MOST_ENCODERS = 64  # a caller may pass another `Truncation` each time
 
 
@@ -107,10 +113,10 @@ class Tokenizer:
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
         normalizers: Normalizer | None = as_slot(normalizer, sequences.Normalizers)
-        vocabulary = Vocabulary(
-            as_model(model),
-            added_tokens := as_added_tokens(added_tokens),
-            functools.partial(normalize, steps_of(normalizers)),
+        added_tokens = as_added_tokens(added_tokens)
+        # `replace` puts the vocabulary here beforehand if it is the same.
+        vocabulary = vars(self).get("_vocabulary") or Vocabulary(
+            as_model(model), added_tokens, functools.partial(normalize, steps_of(normalizers))
         )
         self.__attrs_init__(
             model,
@@ -197,7 +203,8 @@ class Tokenizer:
     def replace(self, **changes: Any) -> "Tokenizer":
         """A new tokenizer with other values for some of the constructor's arguments.
 
-        An extra role or a stop token goes when its token leaves the vocabulary.
+        An extra role or a stop token goes when its token leaves the vocabulary. The two tokenizers share
+        the tables that this one has built, as far as the changes allow.
         """
         arguments = attrs.asdict(self, recurse=False)
         if unknown := changes.keys() - arguments.keys():
@@ -209,7 +216,14 @@ class Tokenizer:
             gone = {token for token in named if token not in in_model} - {token.content for token in added}
             arguments["extra_roles"] = {role: t for role, t in self.extra_roles.items() if t not in gone}
             arguments["stop_tokens"] = [token for token in self.stop_tokens if token not in gone]
-        return type(self)(**arguments | changes)
+        changed = {name for name, value in changes.items() if value is not arguments[name]}
+        copy = type(self).__new__(type(self))
+        # Tables take long to build, and some programs set a new post-processor for each text.
+        for name, inputs in _BUILT_FROM.items():
+            if name in vars(self) and not changed & inputs:
+                vars(copy)[name] = vars(self)[name]
+        type(self).__init__(copy, **arguments | changes)
+        return copy
 
     def with_added_tokens(self, tokens: Iterable[AddedToken | str]) -> "Tokenizer":
         """A new tokenizer that has these tokens too. Every old id keeps its token."""

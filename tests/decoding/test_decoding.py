@@ -170,7 +170,7 @@ def test_the_bytes_of_real_tokens_spell_the_rest_of_a_text(name):
 
 
 def test_a_table_that_has_filled_itself_decodes_as_before():
-    tokenizer = LLAMA.replace()
+    tokenizer = toys.llama()
     one_by_one = [tokenizer.decode([97, id_], False) for id_ in range(tokenizer.vocab_size)]
     assert len(one_by_one) > 256
     assert one_by_one == [tokenizer.decode([97, id_], False) for id_ in range(tokenizer.vocab_size)]
