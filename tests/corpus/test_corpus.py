@@ -427,7 +427,7 @@ def test_text_and_json_lines_need_no_extra_and_ray_names_its_own(tmp_path, sourc
     (tmp_path / "a.txt").write_text("a")
     script = """if True:
         import sys
-        sys.modules.update(dict.fromkeys(["numpy", "pyarrow", "ray", "zstandard"]))
+        sys.modules.update(dict.fromkeys(["numpy", "pyarrow", "ray", "backports.zstd"]))
         import tokfw, tokfw.corpus
         tok, inputs = tokfw.load("demo"), ["in.jsonl", "a.*"]
         tokfw.corpus.tokenize(tok, inputs, "out", progress=True)

@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import contextlib
 import gzip
 import json
 import lzma
@@ -22,6 +23,7 @@ import tokfw
 from tokfw._documents import Piece, blocks, divide, documents, examine, lines_before
 
 TEXTS = ["one", "", "two\r\nlines", "é 語 \u2028 \x85 🙂", " spaced "]
+ZSTD_MODULE = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 PACKERS = {".gz": gzip.compress, ".zst": zstandard.compress, ".xz": lzma.compress, ".bz2": bz2.compress}
 
 
@@ -63,6 +65,26 @@ def test_how_json_lines_were_saved_changes_nothing(read, name, content):
 def test_every_member_of_an_archive_is_read(read, suffix):
     content = jsonl(TEXTS)
     assert read(f"a.jsonl{suffix}", PACKERS[suffix](content[:20]) + PACKERS[suffix](content[20:])) == TEXTS
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+@pytest.mark.parametrize("padding", [4, 200_000])
+def test_padding_between_and_after_streams_is_passed_over(read, suffix, padding):
+    assert read(f"a.jsonl{suffix}", (PACKERS[suffix](jsonl(TEXTS)) + bytes(padding)) * 2) == TEXTS * 2
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_no_damaged_byte_of_a_later_stream_loses_documents_in_silence(read, suffix):
+    first, second = PACKERS[suffix](jsonl(["a"])), PACKERS[suffix](jsonl(["b"]))
+    for at in range(len(second)):
+        damaged = second[:at] + bytes([second[at] ^ 0x55]) + second[at + 1 :]
+        with contextlib.suppress(tokfw.InputError):
+            assert len(read(f"a.jsonl{suffix}", first + damaged + first)) == 3
+
+
+def test_a_skippable_zstd_frame_holds_no_documents(read):
+    frames = b"\x50\x2a\x4d\x18\x02\0\0\0ab" + zstandard.compress(jsonl(TEXTS))
+    assert read("a.jsonl.zst", frames * 2) == TEXTS * 2
 
 
 def test_the_content_tells_the_compression_and_parquet(read):
@@ -219,7 +241,7 @@ def test_a_damaged_row_group_costs_no_other(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "module", "extra"),
     [
-        ("a.jsonl.zst", zstandard.compress(jsonl(TEXTS)), "zstandard", "zstd"),
+        ("a.jsonl.zst", zstandard.compress(jsonl(TEXTS)), ZSTD_MODULE, "zstd"),
         ("a.parquet", parquet({"text": TEXTS}), "pyarrow.parquet", "parquet"),
     ],
     ids=["zstd", "parquet"],
@@ -251,7 +273,6 @@ def test_an_input_that_gives_no_file_is_an_error(tmp_path, monkeypatch):
         ("*.jsonl", "matches no files"),
         ("empty", "holds no files"),
         ("pipe", "is a pipe"),
-        ("s3://bucket/a", "is a URL"),
         ([], "no inputs"),
         ([5], "must be a path"),
     ]:

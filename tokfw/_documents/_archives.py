@@ -1,16 +1,19 @@
-"""Undoes compression, and keeps all that comes before a cut or a damaged place."""
+"""Decompresses files. If an archive is cut off or damaged, all that comes before that place is kept."""
 
+import importlib
 import io
 import re
-from collections.abc import Iterator
-from typing import IO, Any
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 from tokfw._errors import missing_extra
 
 SUFFIXES = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".xz": "xz", ".bz2": "bzip2"}
 _MAGIC = {
     "gzip": rb"\x1f\x8b",
-    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # pzstd starts with a frame to skip
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # pzstd starts with a skippable frame
     "xz": rb"\xfd7zXZ\x00",
     "bzip2": rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)",
 }
@@ -19,65 +22,88 @@ _CHUNK = 1 << 16
 
 
 class Damaged(Exception):
-    """An archive ends too early, or holds something that its format forbids."""
+    """A file ends too early, or holds something that its format forbids. Nothing after it can be read."""
 
 
 def compression_of(head: bytes, suffix: str) -> str | None:
-    """The content decides, since downloads are often unpacked under their old names."""
+    """The compression of a file that starts with `head`.
+
+    The content decides, since downloads are often unpacked under their old names. The suffix counts only
+    for a file that is too short to hold a magic number.
+    """
     found = next((name for name, magic in _MAGIC.items() if re.match(magic, head)), None)
     return found or (SUFFIXES.get(suffix) if len(head) < _LONGEST_MAGIC else None)
 
 
-def unpacked(file: IO[bytes], compression: str | None) -> Iterator[bytes]:
-    """A file's content, in chunks."""
+def unpacked(file: io.BufferedReader, compression: str | None) -> Iterator[bytes]:
+    """A file's content, in chunks. It raises `Damaged` where the archive stops making sense."""
     if compression is None:
         yield from iter(lambda: file.read(_CHUNK), b"")
         return
+    unpack, failure = _unpacker(compression)
     try:
-        if not file.read(1):
+        if not file.peek(1):
             raise EOFError
-        file.seek(0)
-        yield from _unzstd(file) if compression == "zstd" else _unpack(file, compression)
+        yield from unpack(file)
     except EOFError:
         raise Damaged(f"the {compression} archive is cut off") from None
-
-
-def _unpack(file: IO[bytes], compression: str) -> Iterator[bytes]:
-    import importlib
-    import zlib
-
-    module = importlib.import_module({"gzip": "gzip", "xz": "lzma", "bzip2": "bz2"}[compression])
-    try:
-        with module.open(file) as content:
-            yield from iter(lambda: content.read1(_CHUNK), b"")
-    except (OSError, getattr(module, "LZMAError", zlib.error)) as error:
-        if getattr(error, "errno", None):  # the disk failed, not the archive
+    except (OSError, failure) as error:
+        if getattr(error, "errno", None):  # the disk or the network failed, not the archive
             raise
         raise Damaged(f"the {compression} archive is damaged ({error})") from error
 
 
-def _unzstd(file: IO[bytes]) -> Iterator[bytes]:
+def _unpacker(compression: str) -> tuple[Callable[[io.BufferedReader], Iterator[bytes]], type[Exception]]:
+    """The function that unpacks a format, and its library's error. A Python may lack any of the modules."""
+    if compression == "gzip":
+        return _gzip_members, importlib.import_module("zlib").error
+    if compression == "bzip2":
+        return partial(_streams, importlib.import_module("bz2").BZ2Decompressor), OSError
+    if compression == "xz":
+        lzma = importlib.import_module("lzma")
+        return partial(_streams, partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)), lzma.LZMAError
     try:
-        import zstandard
+        zstd = importlib.import_module(
+            "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+        )
     except ImportError as error:
-        raise missing_extra("zstandard", "zstd") from error
+        raise missing_extra("backports.zstd", "zstd") from error
+    long_window = {zstd.DecompressionParameter.window_log_max: 31}  # as made by `zstd --long=31`
+    return partial(_streams, partial(zstd.ZstdDecompressor, options=long_window)), zstd.ZstdError
 
-    # Its stream_reader takes a cut for the end, so the frames are read one by one.
-    decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)  # as made by `zstd --long=31`
-    frame, data = None, b""
-    while data := data or file.read(1 << 12):  # each byte can become 32 KB
-        frame = frame or decompressor.decompressobj()
-        try:
-            yield frame.decompress(data)
-        except zstandard.ZstdError as error:
-            raise Damaged(f"the zstd archive is damaged ({error})") from error
-        frame, data = (None, frame.unused_data) if frame.eof else (frame, b"")
-    if frame:
-        raise EOFError
+
+def _gzip_members(file: io.BufferedReader) -> Iterator[bytes]:
+    import gzip
+
+    with gzip.open(file) as content:
+        yield from iter(lambda: content.read1(_CHUNK), b"")
+
+
+def _streams(new_decompressor: Callable[[], Any], file: io.BufferedReader) -> Iterator[bytes]:
+    """The content of each stream in an archive. NULs may pad the gaps between streams.
+
+    `lzma.open` and `bz2.open` will not do. When a later stream starts with padding or damage, they take it
+    for the end of the file, and drop the rest without an error.
+    """
+    data = b""
+    while data := data or file.read(_CHUNK):
+        if not (data := data.lstrip(b"\0")):
+            continue
+        stream = new_decompressor()
+        yield stream.decompress(data, _CHUNK)
+        while not stream.eof:
+            data = file.read(_CHUNK) if stream.needs_input else b""
+            if stream.needs_input and not data:
+                raise EOFError
+            yield stream.decompress(data, _CHUNK)
+        data = stream.unused_data
 
 
 class Content(io.RawIOBase):
-    """Chunks as a file. Damage ends it, and `damage` then says what was wrong."""
+    """Presents chunks as a file. Damage ends the file, and `damage` then says what was wrong.
+
+    Raising the error would lose the bytes that a buffered reader has collected but not yet handed over.
+    """
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._rest = filter(None, chunks), memoryview(b"")

@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import IO
 
 from tokfw._documents._archives import Content, Damaged, unpacked
 from tokfw._documents._batches import Bad, Batch, Block, Piece, bad_block
@@ -47,7 +46,7 @@ def lines_before(piece: Piece) -> int:
 
 
 def blocks(piece: Piece, field: str, size: int, utf8: bool) -> Iterator[Block]:
-    with open(piece.file.path, "rb", _BUFFER) as stored:
+    with io.BufferedReader(io.FileIO(piece.file.path), _BUFFER) as stored:
         if piece.file.format == "text":
             yield _whole(piece.file, stored)
             return
@@ -64,7 +63,7 @@ def blocks(piece: Piece, field: str, size: int, utf8: bool) -> Iterator[Block]:
             yield bad_block(line, f"{error}, so this line and all after it are missing. Get the file again.")
 
 
-def _in_range(piece: Piece, stored: IO[bytes], size: int) -> Iterator[list[bytes]]:
+def _in_range(piece: Piece, stored: io.BufferedReader, size: int) -> Iterator[list[bytes]]:
     end = piece.file.size if piece.end is None else piece.end
     stored.seek(max(piece.start - 1, 0))
     if piece.start:  # the line that is under way belongs to the piece before
@@ -74,12 +73,12 @@ def _in_range(piece: Piece, stored: IO[bytes], size: int) -> Iterator[list[bytes
         yield lines
 
 
-def _whole_lines(file: IO[bytes], size: int) -> list[bytes]:
+def _whole_lines(file: io.BufferedReader, size: int) -> list[bytes]:
     """The lines that begin in the next `size` bytes."""
     return file.readlines(size - 1) if size > 1 else [line] if (line := file.readline()) else []
 
 
-def _from_the_start(piece: Piece, stored: IO[bytes], size: int) -> Iterator[list[bytes]]:
+def _from_the_start(piece: Piece, stored: io.BufferedReader, size: int) -> Iterator[list[bytes]]:
     chunks = unpacked(stored, piece.file.compression)
     content = Content(chunks if piece.file.encoding == "utf-8" else _as_utf_8(chunks, piece.file.encoding))
     reader = io.BufferedReader(content, _BUFFER)
@@ -100,7 +99,7 @@ def _as_utf_8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
         raise Damaged(f"the file is not {encoding.upper()} ({error})") from error
 
 
-def _whole(file: InputFile, stored: IO[bytes]) -> Block:
+def _whole(file: InputFile, stored: io.BufferedReader) -> Block:
     content = Content(unpacked(stored, file.compression))
     data = io.BufferedReader(content).read() if file.compression else stored.read()
     if content.damage:

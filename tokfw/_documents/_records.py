@@ -4,12 +4,11 @@ import contextlib
 import json
 from typing import Any
 
-import orjson
-
 from tokfw._documents._batches import Bad, Batch
 from tokfw.kernel import accelerated
 
 _KINDS = {dict: "an object", list: "an array", str: "a string", float: "a number", bool: "true or false"}
+_DECODER = json.JSONDecoder(parse_int=float)  # int() refuses thousands of digits
 
 
 class _BadLine(Exception):
@@ -17,27 +16,15 @@ class _BadLine(Exception):
 
 
 def parse_records(lines: list[bytes], first: int, encoding: str, field: str) -> Batch:
-    """A field of each JSON object.
-
-    orjson takes half the time of json, which counts because both hold the GIL. What it refuses goes to json,
-    which has the last word: it takes NaN, and a lone surrogate in a field that nobody asked for.
-    """
+    """A field of each JSON object."""
     texts, numbers, bad = batch = Batch([], [], [])
     for number, line in enumerate(lines, first):
         try:
-            text = orjson.loads(line)[field]
-        except (ValueError, KeyError, TypeError):
-            text = None
-        if type(text) is not str:
-            try:
-                if not (source := _decoded(line, encoding).strip()):
-                    continue
-                text = _field_of(_value_of(source), field)
-            except _BadLine as error:
-                bad.append(Bad(number, str(error)))
-                continue
-        texts.append(text)
-        numbers.append(number)
+            if source := _decoded(line, encoding).strip():
+                texts.append(_field_of(_value_of(source), field))
+                numbers.append(number)
+        except _BadLine as error:
+            bad.append(Bad(number, str(error)))
     return batch
 
 
@@ -81,7 +68,7 @@ def _decoded(line: bytes, encoding: str) -> str:
 
 def _value_of(source: str) -> Any:
     try:
-        return json.loads(source, parse_int=float)  # int() refuses thousands of digits
+        return _DECODER.decode(source)
     except json.JSONDecodeError as error:
         what = error.msg.removesuffix(" at")
         raise _BadLine(f"the line is not valid JSON: {what} at column {error.pos + 1}") from None

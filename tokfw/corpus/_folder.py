@@ -1,10 +1,10 @@
 """The output folder: its names, its lock, and files that appear whole or not at all."""
 
 import contextlib
+import errno
 import hashlib
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from tokfw.corpus._manifest import Shard
 from tokfw.corpus._plan import SHARD_FILE
 
 _SENT_AT_ONCE = 1 << 21
+# Lustre and NFS can be mounted without locks.
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 class Draft:
@@ -106,32 +108,24 @@ class Folder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keeps other runs out. The system takes the lock back from a run that is killed."""
-        with self._lock.open("ab") as file:
-            if not _take(file.fileno(), self._lock):
-                raise InputError(f"another run is writing to {self.path}. Wait for it, or stop it.")
-            try:
-                yield
-            finally:
-                with contextlib.suppress(OSError):
-                    self._lock.unlink()
+        import filelock
 
-
-def _take(descriptor: int, path: Path) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return os.path.samestat(os.fstat(descriptor), path.stat())  # its last holder may have removed it
-    except (BlockingIOError, PermissionError, FileNotFoundError):
-        return False
-    except OSError as error:  # Lustre and NFS can be mounted without locks
-        warn(f"cannot lock {path.parent} ({error.strerror}). Take care that no other run writes there.")
-        return True
+        # The fallback is a marker file, which a killed run would leave in the way of the next one.
+        lock = filelock.FileLock(self._lock, blocking=False, fallback_to_soft=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"another run is writing to {self.path}. Wait for it, or stop it.") from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            warn(f"cannot lock {self.path} ({error.strerror}). Take care that no other run writes there.")
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                self._lock.unlink()
+            lock.release()
 
 
 def _sha256(path: Path) -> str:
