@@ -14,14 +14,14 @@ from tokfw_plugins import normalizers, post_bytelevel
 from tokfw_plugins.post_bert import BertProcessing
 
 BERT = toys.bert()
-TEXT = "Cats, a <s> é b"
+TEXT = "Cats, a <s> 猫 b"
 
 
 @pytest.fixture(params=[toys.bert, toys.roberta, toys.llama])
 def tokenizer(request):
     return (
         request.param()
-        .with_added_tokens([AddedToken("é", lstrip=True)])
+        .with_added_tokens([AddedToken("猫", lstrip=True)])
         .replace(truncation=Truncation(9, 1, direction="left"), padding=Padding(12, None, "left", 4, "x", 1))
     )
 
@@ -74,7 +74,7 @@ def test_two_post_processors_cannot_both_add_tokens():
 
 @pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
 def test_a_used_tokenizer_copies_and_pickles(tokenizer, clone):
-    tokenizer = tokenizer.replace(eos_token="é", chat_template="{{ x }}", strip_segment_space=True)
+    tokenizer = tokenizer.replace(eos_token="猫", chat_template="{{ x }}", strip_segment_space=True)
     encoding = tokenizer.encode(TEXT)
     text = tokenizer.decode(encoding.ids)
     twin = clone(tokenizer)
