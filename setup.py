@@ -14,6 +14,8 @@ DIRECTIVES = {
     "cdivision": True,
     "auto_pickle": False,
     "initializedcheck": False,
+    # Without this, importing a kernel would turn the GIL back on in a free-threaded Python.
+    "freethreading_compatible": True,
 }
 
 

@@ -51,6 +51,7 @@ cdef class Alphabet(Rewriter):
     cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
         cdef byte[8] spelt
         cdef size_t start = 0, end, length
+        edits.limit = 0  # it doubles a text at most, and the next stage counts that
         if not edits.tracking:  # as one edit, written in place
             reserve(&edits.text, 2 * size)
             edits.text.size = spell(&self.spellings, text, size, edits.text.data)

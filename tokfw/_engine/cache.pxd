@@ -26,7 +26,7 @@ cdef struct Key:
     # A short word's bytes, size and tag; or a long word's hash, size and tag.
     uint64_t low, high
 
-cdef struct Slot:
+cdef struct CacheEntry:
     Key key
     # Up to INLINE values. With a higher `count`, the place and the number of the values in `extra`.
     uint32_t values[INLINE]
@@ -34,7 +34,7 @@ cdef struct Slot:
 
 cdef struct Cache:
     void* memory
-    Slot* slots  # in pairs that share a line of the processor's cache
+    CacheEntry* slots  # in pairs that share a line of the processor's cache
     size_t bits, used
     Ints extra
 
@@ -64,10 +64,10 @@ cdef inline bint same(Key a, Key b) noexcept nogil:
     return (a.low ^ b.low) | (a.high ^ b.high) == 0
 
 
-cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
+cdef inline CacheEntry* slot_for(const Cache* cache, Key key) noexcept nogil:
     """The slot that holds this key, or else a free one, or else NULL."""
     cdef size_t i, home = home_of(key, cache.bits)
-    cdef Slot* slot
+    cdef CacheEntry* slot
     for i in range(<size_t>PROBES):
         slot = cache.slots + (home ^ i)
         if same(slot.key, key) or not slot.key.high:
@@ -75,7 +75,7 @@ cdef inline Slot* slot_for(const Cache* cache, Key key) noexcept nogil:
     return NULL
 
 
-cdef inline bint promote(Slot* home, Key key) noexcept nogil:
+cdef inline bint promote(CacheEntry* home, Key key) noexcept nogil:
     """Swaps a pair of slots if the second has this key. So a frequent word is in the first."""
     if not same(home[1].key, key):
         return False
@@ -83,14 +83,14 @@ cdef inline bint promote(Slot* home, Key key) noexcept nogil:
     return True
 
 
-cdef inline void expect_values(const Cache* cache, const Slot* slot) noexcept nogil:
+cdef inline void expect_values(const Cache* cache, const CacheEntry* slot) noexcept nogil:
     """Starts to fetch what `recall` will read for a word that is not whole in its slot."""
     prefetch(cache.extra.data + (slot.values[0] if slot.count > INLINE else 0))
 
 
 cdef inline int recall(const Cache* cache, Key key, const byte* word, size_t size, Ints* out) except -1 nogil:
     """Appends the word's values if it has them, and returns whether it had."""
-    cdef Slot* slot = slot_for(cache, key)
+    cdef CacheEntry* slot = slot_for(cache, key)
     if not slot or not slot.key.high:
         return False
     cdef const uint32_t* values = slot.values
@@ -113,7 +113,7 @@ cdef inline int remember(
         make_room(cache)
     if cache.extra.size > MOST_EXTRA:
         empty(cache)
-    cdef Slot* slot = slot_for(cache, key)
+    cdef CacheEntry* slot = slot_for(cache, key)
     cdef size_t i, text_size = size if size > SHORT_WORD else 0, extra = count + (text_size + 3) // 4
     if not slot:
         return 0
@@ -133,23 +133,23 @@ cdef inline int remember(
 
 
 cdef inline void empty(Cache* cache) noexcept nogil:
-    memset(cache.slots, 0, sizeof(Slot) << cache.bits)
+    memset(cache.slots, 0, sizeof(CacheEntry) << cache.bits)
     cache.used = cache.extra.size = 0
 
 
 cdef inline int make_room(Cache* cache) except -1 nogil:
     """Also makes the first table of a zeroed cache."""
-    cdef const Slot* old = cache.slots
+    cdef const CacheEntry* old = cache.slots
     cdef size_t i, old_size = 1 << cache.bits if old else 0, bits = max(cache.bits + 1, <size_t>FIRST_BITS)
-    cdef Slot* slot
+    cdef CacheEntry* slot
     if cache.bits == LAST_BITS:
         empty(cache)
         return 0
-    cdef void* memory = malloc((sizeof(Slot) << bits) + LINE)
+    cdef void* memory = malloc((sizeof(CacheEntry) << bits) + LINE)
     if not memory:
         raise MemoryError
-    cache.slots, cache.bits = <Slot*>(<byte*>memory + -<size_t>memory % LINE), bits
-    memset(cache.slots, 0, sizeof(Slot) << bits)
+    cache.slots, cache.bits = <CacheEntry*>(<byte*>memory + -<size_t>memory % LINE), bits
+    memset(cache.slots, 0, sizeof(CacheEntry) << bits)
     for i in range(old_size):
         slot = slot_for(cache, old[i].key) if old[i].key.high else NULL
         if slot:

@@ -47,6 +47,8 @@ cdef struct Work:
     size_t placed
     size_t missed  # the number of words on the way whose tokens will be remembered
     size_t texts_kept
+    # A word that is found in the cache skips the stages that limit growth, so tokens have a limit too.
+    size_t most_values
 
 
 cdef class Stages:

@@ -6,15 +6,19 @@ stages run only for a word that it lacks.
 
 from libc.stdlib cimport calloc, free
 
-from tokfw._engine.cache cimport TAGS, Key, Slot, home_of, key_of, promote, recall, remember, same
+from tokfw._engine.cache cimport TAGS, CacheEntry, Key, home_of, key_of, promote, recall, remember, same
 from tokfw._engine.edges cimport before_cut, before_edits
 from tokfw._engine.matcher cimport Match, Matcher
-from tokfw._engine.window cimport WINDOW, fill_gaps, look_up_all, recall_all, remember_all
-from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, check_size, put_token
+from tokfw._engine.window cimport WINDOW, fill_gaps, gap_size, look_up_all, recall_all, remember_all
+from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, check_growth, check_size, put_token, refuse_growth
 from tokfw.kernel.buffers cimport (
     Cursor, Ints, Span, as_str, character_start, put_bytes, put_int, reserve, seek,
 )
 from tokfw.kernel.vectors cimport prefetch
+
+from tokfw import _growth
+
+cdef size_t MAX_GROWTH = _growth.MAX_GROWTH, ALLOWANCE = _growth.ALLOWANCE
 
 cdef enum:
     LONGEST_WORD = 128
@@ -57,6 +61,10 @@ cdef class Stages:
         """Appends the tokens of `work.text`."""
         work.first_place, work.placed, work.first_origin, work.missed = place, self.placed[place], 0, 0
         check_size(work.text.size)
+        cdef size_t index, longest = MAX_GROWTH * work.text.size + ALLOWANCE
+        for index in range(self.count):
+            work.levels[index].edits.limit = longest + 1
+        work.most_values = work.tokens.values.size + longest * (3 if work.tokens.tracking else 1)
         return self.run(work, 0, work.text.data, work.text.size) if work.text.size else 0
 
     cdef int run(self, Work* work, size_t index, const byte* text, size_t size) except -1 nogil:
@@ -91,6 +99,7 @@ cdef class Stages:
             size = rewrite(<Rewriter>stage.rewriters[place], text, size, &level.edits, unfinished)
             if level.edits.changed:
                 text = level.edits.text.data
+        spend(&level.edits, size)
         if not size:
             return 0
         if stage.keeps_start and place != INSIDE and index + 1 < work.placed:
@@ -165,7 +174,7 @@ cdef class Stages:
         cdef Cache* cache = work.cache
         cdef Ints* values = &work.tokens.values
         cdef Key[TRACKED] keys
-        cdef Slot* slot
+        cdef CacheEntry* slot
         cdef uint32_t* out
         for i in range(count):
             keys[i] = key_of(text + words[i].start, words[i].end - words[i].start, self.stages[index].tag)
@@ -202,7 +211,10 @@ cdef class Stages:
             self.resolve_misses(work, index, text)
             ids[0], window.side = window.side, ids[0]
             remember_all(window, work.cache, text, self.stages[index].longest_cached)
-        fill_gaps(window, ids)
+        cdef size_t extra = gap_size(window)
+        if ids.size + extra > work.most_values:
+            refuse_growth()
+        fill_gaps(window, extra, ids)
         return first + count
 
     cdef int resolve_misses(self, Work* work, size_t index, const byte* text) except -1 nogil:
@@ -300,8 +312,15 @@ cdef inline Py_ssize_t rewrite(
         rewriter.rewrite(text, size, edits)
     if edits.changed and edits.done < size:
         put_bytes(&edits.text, text + edits.done, size - edits.done)
-    check_size(edits.text.size)
     return edits.text.size if edits.changed else size
+
+
+cdef inline int spend(Edits* edits, size_t size) except -1 nogil:
+    """The copy of `Budget`: a stage's limit holds for all the pieces of a text together."""
+    check_growth(edits, size)
+    if edits.limit:
+        edits.limit -= size
+    return 0
 
 
 cdef int through_cache(
@@ -313,7 +332,7 @@ cdef int through_cache(
         return stages.run(work, index + 1, word, size)
     cdef Key key = key_of(word, size, stages.stages[index].tag)
     if recall(work.cache, key, word, size, values):
-        return 0
+        return refuse_growth() if values.size > work.most_values else 0
     work.missed += 1
     stages.run(work, index + 1, word, size)
     work.missed -= 1

@@ -8,7 +8,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memmove
 
 from tokfw._engine.cache cimport (
-    INLINE, SHORT_WORD, Cache, Key, Slot,
+    INLINE, SHORT_WORD, Cache, Key, CacheEntry,
     expect_values, hash_of, home_of, key_of, promote, recall, remember, same,
 )
 from tokfw.kernel.buffers cimport Ints, Span, byte, reserve
@@ -28,7 +28,7 @@ cdef struct Gap:
 
 cdef struct Window:
     Key keys[WINDOW]
-    Slot* homes[WINDOW]
+    CacheEntry* homes[WINDOW]
     Gap gaps[WINDOW + 1]
     size_t gap_count
     # The distinct words that the cache lacks, and where their ids lie in `side`.
@@ -47,7 +47,7 @@ cdef inline int look_up_all(
     reserve(ids, count * INLINE)
     cdef uint32_t* out = ids.data + ids.size
     cdef Gap* gap = window.gaps
-    cdef Slot* slot
+    cdef CacheEntry* slot
     cdef size_t i, first = 0, last, at = 0
     fetch(window, cache, text, words, 0, min(count, <size_t>AHEAD), tag)
     while first < count:
@@ -73,7 +73,7 @@ cdef inline void fetch(
     Window* window, const Cache* cache, const byte* text, const Span* words,
     size_t first, size_t last, uint64_t tag,
 ) noexcept nogil:
-    cdef Slot* slots = cache.slots
+    cdef CacheEntry* slots = cache.slots
     cdef size_t i, bits = cache.bits
     cdef Key key
     for i in range(first, last):
@@ -134,12 +134,18 @@ cdef inline size_t note_miss(Window* window, const byte* text, Span word, size_t
     return number
 
 
-cdef inline int fill_gaps(Window* window, Ints* ids) except -1 nogil:
-    """Moves the ids apart, from the last gap to the first, and puts each gap's ids in."""
-    cdef size_t i, size, extra = 0
-    cdef const Gap* gap
+cdef inline size_t gap_size(const Window* window) noexcept nogil:
+    """The number of ids that go into the gaps."""
+    cdef size_t i, size = 0
     for i in range(window.gap_count):
-        extra += window.gaps[i].end - window.gaps[i].start
+        size += window.gaps[i].end - window.gaps[i].start
+    return size
+
+
+cdef inline int fill_gaps(Window* window, size_t extra, Ints* ids) except -1 nogil:
+    """Moves the ids apart, from the last gap to the first, and puts each gap's ids in."""
+    cdef size_t i, size
+    cdef const Gap* gap
     reserve(ids, extra)
     cdef uint32_t* first = ids.data + ids.size - window.gaps[window.gap_count].at
     ids.size += extra

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
-from tokfw._components import Edit
-
 
 class Aligned(NamedTuple):
     """Character `i` of `text` stands for `original[starts[i]:ends[i]]`."""
@@ -33,7 +31,7 @@ class Aligned(NamedTuple):
         at = self.starts[start] if start < len(self.text) else self.ends[-1]
         return at, at
 
-    def edited(self, edits: Iterable[Edit]) -> "Aligned":
+    def edited(self, edits: Iterable[tuple[int, int, str]]) -> "Aligned":
         parts: list[str] = []
         starts, ends, done = array("I"), array("I"), 0
         for start, end, new in edits:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tokfw._added import AddedToken
 from tokfw._components import Model, Place, Token
 from tokfw._components.contract import checked_tokens
+from tokfw._growth import Budget
 from tokfw._pipeline.aligned import Aligned
 from tokfw._pipeline.matcher import Matcher
 from tokfw._pipeline.steps import Step, in_alphabet
@@ -68,13 +69,13 @@ class TextPass:
         for start, end, token in matcher.split(piece.text, refused):
             yield Word(piece.cut(start, end), token.id if token else None)
 
-    def apply(self, words: Iterable[Word], step: Step) -> Iterator[Word]:
+    def apply(self, words: Iterable[Word], step: Step, budget: Budget) -> Iterator[Word]:
         for word in words:
             if word.added_id is not None:
                 yield word
                 continue
             place = self.place(word.piece)
-            piece = step.rewrite(word.piece, place)
+            piece = step.rewrite(word.piece, place, budget)
             if step.keeps_start and place is not Place.INSIDE and piece.text:
                 self._first_origin = piece.starts[0]
             for part in step.split(piece, place):
@@ -101,7 +102,10 @@ class Pipeline:
         """What these stages make of a text."""
         words: Iterable[Word] = [Word(Aligned.of(text))] if text else []
         for stage in stages:
-            words = reading.match(words, stage) if isinstance(stage, Matcher) else reading.apply(words, stage)
+            if isinstance(stage, Matcher):
+                words = reading.match(words, stage)
+            else:
+                words = reading.apply(words, stage, Budget(text))
         return words
 
     def tokenize(self, word: str, seed: int = 0) -> list[Token]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tokfw._components import Component, Edit, Normalizer, Place, PreTokenizer
 from tokfw._components.contract import checked_edits, checked_spans
 from tokfw._errors import PluginError
+from tokfw._growth import Budget
 from tokfw._pipeline.aligned import Aligned
 from tokfw.sequences import members
 from tokfw.text import to_alphabet
@@ -17,9 +18,13 @@ class Step(NamedTuple):
     component: Normalizer | PreTokenizer
     at: dict[Place, Normalizer | PreTokenizer | None]
 
-    def rewrite(self, piece: Aligned, place: Place) -> Aligned:
+    def rewrite(self, piece: Aligned, place: Place, budget: Budget | None = None) -> Aligned:
+        """The piece with this step's edits. `budget` is that of the whole text that the piece is from."""
         component = self.at[place]
-        return piece.edited(edits_of(component, piece.text)) if component and piece.text else piece
+        if not (component and piece.text):
+            return piece
+        budget = budget or Budget(piece.text)
+        return piece.edited(budget.limited(edits_of(component, piece.text), piece.text))
 
     def split(self, piece: Aligned, place: Place) -> Iterable[Aligned]:
         component = self.at[place]
@@ -68,7 +73,7 @@ def overrides(component: Component, method: str) -> bool:
 def normalize(steps: Iterable[Step], text: str, place: Place = Place.START) -> str:
     piece = Aligned.of(text)
     for step in steps:
-        piece = step.rewrite(piece, place)
+        piece = step.rewrite(piece, place, Budget(text))
     return piece.text
 
 

@@ -8,11 +8,23 @@ from tokfw._added import AddedToken
 from tokfw._components import Model
 from tokfw._components.fields import fits
 from tokfw._errors import LoadError, PluginError, warn
+from tokfw._growth import longest_allowed, text_grew_too_much
 from tokfw._lazy import lazy
 from tokfw._pipeline.matcher import Matcher
 
 # The largest vocabularies in use have about a million tokens. Tables are indexed by id, hence a limit.
 MAX_ID = (1 << 24) - 1
+
+
+def _spellings_of(added: Mapping[int, AddedToken], normalize: Callable[[str], str]) -> dict[int, str]:
+    """The text that each added token matches. The limit on growth holds for all of them together."""
+    spellings, room = {}, longest_allowed(sum(len(token.content) for token in added.values()))
+    for id_, token in added.items():
+        spellings[id_] = normalize(token.content) if token.normalized else token.content
+        room -= len(spellings[id_])
+        if room < 0:
+            raise text_grew_too_much()
+    return spellings
 
 
 class Vocabulary:
@@ -27,10 +39,7 @@ class Vocabulary:
             taken = self.model_tokens
         self.added = self._numbered(added, taken)
         self.added_ids = {token.content: id_ for id_, token in self.added.items()}
-        self.added_spellings = {
-            id_: normalize(token.content) if token.normalized else token.content
-            for id_, token in self.added.items()
-        }
+        self.added_spellings = _spellings_of(self.added, normalize)
         for id_, spelling in self.added_spellings.items():
             if not spelling:
                 warn(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tokfw._components import Place
+from tokfw._growth import Budget
 from tokfw._pipeline.aligned import Aligned
 from tokfw._pipeline.pipeline import Pipeline, TextPass, Trace, Word
 from tokfw._pipeline.steps import in_alphabet, normalize
@@ -64,7 +65,8 @@ def _rewritten(pipeline: Pipeline, word: Word, place: Place) -> Word:
         return word
     piece, at = word.piece, word.piece.starts[0]
     for step in pipeline.pre_tokenizers:
-        piece = _behind_mark(step.rewrite(piece, place).text, step.rewrite(piece, Place.CONTINUING), at)
+        marked = step.rewrite(piece, place, Budget(word.piece.text)).text
+        piece = _behind_mark(marked, step.rewrite(piece, Place.CONTINUING, Budget(word.piece.text)), at)
         piece = in_alphabet(piece) if step.byte_level else piece
     return Word(piece)
 

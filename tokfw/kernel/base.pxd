@@ -21,6 +21,7 @@ cdef enum:
 
 
 cdef int refuse_size(size_t size) except -1 nogil
+cdef int refuse_growth() except -1 nogil
 
 
 cdef inline int check_size(size_t size) except -1 nogil:
@@ -37,6 +38,12 @@ cdef struct Edits:
     bint tracking
     Spans old, new
     Spans scratch  # for the kernel's own use
+    size_t limit  # the size that the new text must stay below, or 0 for none
+
+
+cdef inline int check_growth(const Edits* edits, size_t size) except -1 nogil:
+    """Raises if the new text may not reach this size. `put_edit` calls it."""
+    return refuse_growth() if 0 < edits.limit <= size else check_size(size)
 
 
 cdef inline int put_edit(
@@ -44,7 +51,7 @@ cdef inline int put_edit(
 ) except -1 nogil:
     """As `yield Edit(start, end, new)`."""
     cdef size_t kept = start - edits.done, at = edits.text.size + kept
-    check_size(at + size)
+    check_growth(edits, at + size)
     reserve(&edits.text, kept + size)
     cdef byte* out = edits.text.data + at
     copy_padded(out - kept, edits.source + edits.done, kept)

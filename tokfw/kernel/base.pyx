@@ -1,6 +1,7 @@
 """The base classes of kernels. base.pxd describes them."""
 
 from tokfw._errors import InputError
+from tokfw._growth import text_grew_too_much
 
 VERSION = INTERFACE
 
@@ -11,6 +12,11 @@ cdef int refuse_size(size_t size) except -1 nogil:
             f"a text has, or is rewritten to, {size:,} bytes, and the limit is {LONGEST_TEXT:,}. "
             "Pass it in parts."
         )
+
+
+cdef int refuse_growth() except -1 nogil:
+    with gil:
+        raise text_grew_too_much()
 
 
 cdef class Rewriter:

@@ -1,7 +1,7 @@
 /* All that depends on the processor or on the C compiler.
  *
- * Each vector function has a portable twin, and the choice is made at run time.
- * TOKFW_PORTABLE=1 chooses the portable ones. Both kinds may read 64 bytes past the end of their input.
+ * Each function has a portable version, which defines it, one for AVX2 and one for NEON. The choice is made
+ * at run time, and TOKFW_PORTABLE=1 chooses the portable ones. All may read 64 bytes past the end of their input.
  */
 #ifndef TOKFW_VECTORS_H
 #define TOKFW_VECTORS_H
@@ -94,6 +94,11 @@ static inline size_t portable_copy_ascii(uint8_t *out, const uint16_t *text, siz
     return i;
 }
 
+static inline int tokfw_wants_portable(void) {
+    const char *portable = getenv("TOKFW_PORTABLE");
+    return portable && portable[0] == '1';
+}
+
 #if defined(__GNUC__) && defined(__x86_64__)
 
 /* Their twins for AVX2 */
@@ -106,9 +111,8 @@ static inline size_t portable_copy_ascii(uint8_t *out, const uint16_t *text, siz
 static int tokfw_has_vectors;
 
 __attribute__((constructor)) static void tokfw_choose_vectors(void) {
-    const char *portable = getenv("TOKFW_PORTABLE");
     __builtin_cpu_init();
-    tokfw_has_vectors = __builtin_cpu_supports("avx2") && !(portable && portable[0] == '1');
+    tokfw_has_vectors = __builtin_cpu_supports("avx2") && !tokfw_wants_portable();
 }
 
 AVX2 static size_t avx2_find_byte(const tokfw_ByteSet *set, const uint8_t *text, size_t at, size_t size) {
@@ -182,6 +186,90 @@ AVX2 static size_t avx2_copy_ascii(uint8_t *out, const uint16_t *text, size_t co
 #undef ALL
 #define TOKFW_CHOOSE(name, ...) (tokfw_has_vectors ? avx2_##name(__VA_ARGS__) : portable_##name(__VA_ARGS__))
 #define tokfw_classify(text, masks) (tokfw_has_vectors && (avx2_classify(text, masks), 1))
+
+#elif defined(__GNUC__) && defined(__aarch64__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+
+/* Their twins for NEON, which every 64-bit Arm processor has */
+
+#include <arm_neon.h>
+#define ALL(byte) vdupq_n_u8((uint8_t)(byte))
+
+static int tokfw_has_vectors;
+
+__attribute__((constructor)) static void tokfw_choose_vectors(void) {
+    tokfw_has_vectors = !tokfw_wants_portable();
+}
+
+/* NEON cannot gather one bit from each byte. Narrowing gives four bits for each byte of a comparison. */
+static inline uint64_t neon_nibbles(uint8x16_t flags) {
+    return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(flags), 4)), 0);
+}
+
+static inline size_t neon_find_byte(const tokfw_ByteSet *set, const uint8_t *text, size_t at, size_t size) {
+    const uint8x16x2_t rows = {{vld1q_u8(set->rows[0]), vld1q_u8(set->rows[1])}};
+    const uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201ULL));
+    for (; at < size; at += 16) {
+        uint8x16_t bytes = vld1q_u8(text + at);
+        /* The two rows are one table of 32 bytes, and a byte's top bit picks the half. */
+        uint8x16_t row = vqtbl2q_u8(rows, vsliq_n_u8(bytes, vshrq_n_u8(bytes, 7), 4));
+        uint64_t found = neon_nibbles(vtstq_u8(row, vqtbl1q_u8(bits, vshrq_n_u8(bytes, 4))));
+        if (found) {
+            at += (size_t)__builtin_ctzll(found) / 4;
+            break;
+        }
+    }
+    return at < size ? at : size;
+}
+
+/* One bit for each of 64 comparisons. vld4q_u8 has dealt the bytes out in turn, so that lane i of the four
+ * vectors stands for bytes 4i to 4i + 3. Shifts gather those in one nibble, and narrowing joins the nibbles. */
+static inline uint64_t neon_mask(uint8x16_t a, uint8x16_t b, uint8x16_t c, uint8x16_t d) {
+    uint8x16_t nibbles = vsriq_n_u8(vsriq_n_u8(d, c, 1), vsriq_n_u8(b, a, 1), 2);
+    return neon_nibbles(vsriq_n_u8(nibbles, nibbles, 4));
+}
+
+static inline uint64_t neon_between(uint8x16x4_t bytes, int first, int last) {
+#define WITHIN(i) vcleq_u8(vsubq_u8(bytes.val[i], ALL(first)), ALL(last - first))
+    return neon_mask(WITHIN(0), WITHIN(1), WITHIN(2), WITHIN(3));
+#undef WITHIN
+}
+
+static inline void neon_classify(const uint8_t *text, tokfw_Masks *masks) {
+    const uint8x16x4_t bytes = vld4q_u8(text);
+    masks->upper = neon_between(bytes, 'A', 'Z');
+    masks->letter = masks->upper | neon_between(bytes, 'a', 'z');
+    masks->digit = neon_between(bytes, '0', '9');
+    masks->space = neon_between(bytes, ' ', ' ');
+    masks->white = masks->space | neon_between(bytes, '\t', '\r');
+    masks->newline = neon_between(bytes, '\n', '\n') | neon_between(bytes, '\r', '\r');
+    masks->apostrophe = neon_between(bytes, '\'', '\'');
+    masks->slash = neon_between(bytes, '/', '/');
+    masks->odd = ~(masks->white | neon_between(bytes, '!', '~'));
+}
+
+static inline uint32_t neon_lowest(const uint32_t *values, size_t count) {
+    uint32x4_t lowest = vdupq_n_u32(UINT32_MAX);
+    for (size_t i = 0; i < count; i += 8) {
+        lowest = vminq_u32(lowest, vminq_u32(vld1q_u32(values + i), vld1q_u32(values + i + 4)));
+    }
+    return vminvq_u32(lowest);
+}
+
+static inline size_t neon_copy_ascii(uint8_t *out, const uint16_t *text, size_t count) {
+    size_t i = 0;
+    for (; i + 16 <= count; i += 16) {
+        /* Narrowing saturates, so whatever is not ASCII becomes a byte with its top bit. */
+        uint8x16_t bytes = vcombine_u8(vqmovn_u16(vld1q_u16(text + i)), vqmovn_u16(vld1q_u16(text + i + 8)));
+        uint64_t wide = neon_nibbles(vtstq_u8(bytes, ALL(0x80)));
+        vst1q_u8(out + i, bytes);
+        if (wide) return i + (size_t)__builtin_ctzll(wide) / 4;
+    }
+    return i + portable_copy_ascii(out + i, text + i, count - i);
+}
+
+#undef ALL
+#define TOKFW_CHOOSE(name, ...) (tokfw_has_vectors ? neon_##name(__VA_ARGS__) : portable_##name(__VA_ARGS__))
+#define tokfw_classify(text, masks) (tokfw_has_vectors && (neon_classify(text, masks), 1))
 
 #else
 
