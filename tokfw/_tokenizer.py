@@ -1,6 +1,7 @@
 """The class that users hold."""
 
 import functools
+import numbers
 import os
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
@@ -228,6 +229,16 @@ class Tokenizer:
     def with_added_tokens(self, tokens: Iterable[AddedToken | str]) -> "Tokenizer":
         """A new tokenizer that has these tokens too. Every old id keeps its token."""
         return self.replace(added_tokens=self.added_tokens + as_added_tokens(tokens))
+
+    def with_sampling(self, strength: float) -> "Tokenizer":
+        """A new tokenizer that splits words at random, to train a model on. `seed=` repeats a sample.
+
+        For BPE, `strength` is the probability that a merge is dropped. For Unigram it is sentencepiece's
+        alpha, and a lower one gives more variety. 0.1 is usual for both.
+        """
+        if isinstance(strength, bool) or not isinstance(strength, numbers.Real):
+            raise InputError(f"strength must be a number, not {strength!r:.60}")
+        return self.replace(model=self.model.with_sampling(float(strength)))
 
     def _warn_of_byte_spellings(self, given: Iterable[AddedToken]) -> None:
         """An added token that the model has too gets the model's id. In GPT-2's vocabulary, "č" is "\\r"."""

@@ -4,8 +4,8 @@ Each is saved with the type `"Sequence"`. The pipeline takes them apart, so thei
 their own kernels and their own ways at each `Place`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NoReturn, TypeVar, cast
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NoReturn, Self, TypeVar, cast
 
 import attrs
 
@@ -105,6 +105,9 @@ class PostProcessors(_Sequence, PostProcessor):
     @property
     def trims(self) -> bool:
         return any(member.trims for member in self.processors)
+
+    def with_ids(self, ids: Mapping[str, int]) -> Self:
+        return attrs.evolve(self, processors=[member.with_ids(ids) for member in self.processors])
 
 
 @attrs.frozen

@@ -1,7 +1,6 @@
-"""The merges of a model, as one string. A tuple for each would take most of a tokenizer's memory."""
+"""Keeps a model's merges in one string. A tuple for each merge would take most of a tokenizer's memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import chain, repeat
 from typing import Any, overload
 
@@ -9,12 +8,15 @@ from tokfw import LoadError
 
 Pair = tuple[str, str]
 
-# The last is a lone surrogate, which no token has.
+# A list uses the first of these that is in none of its tokens. The last, a lone surrogate, is not text.
 _SEPARATORS = (" ", "\0", "\udc00")
 
 
 class MergeList(Sequence[Pair]):
-    """A read-only list of pairs. `text` holds all their parts, with `separator` between."""
+    """A read-only list of pairs. For [("a", "b"), ("ab", "c")], `text` is "a b ab c"."""
+
+    # The pairs as objects, which only indexing needs.
+    _pairs: tuple[Pair, ...] | None = None
 
     def __init__(self, text: str, separator: str, count: int) -> None:
         self.text, self.separator, self._count = text, separator, count
@@ -26,15 +28,13 @@ class MergeList(Sequence[Pair]):
         parts = iter(self.text.split(self.separator) if self._count else ())
         return zip(parts, parts, strict=True)
 
-    @cached_property
-    def _pairs(self) -> tuple[Pair, ...]:
-        return tuple(self)
-
     @overload
     def __getitem__(self, index: int) -> Pair: ...
     @overload
     def __getitem__(self, index: slice) -> Sequence[Pair]: ...
     def __getitem__(self, index: int | slice) -> Pair | Sequence[Pair]:
+        if self._pairs is None:
+            self._pairs = tuple(self)
         return self._pairs[index]
 
     def __eq__(self, other: object) -> bool:
@@ -47,12 +47,13 @@ class MergeList(Sequence[Pair]):
 
 
 def as_merge_list(merges: Any) -> MergeList:
-    """Takes pairs, or strings such as "a b"."""
+    """Converts a list of pairs, or of strings such as "a b"."""
     if isinstance(merges, MergeList):
         return merges
     if isinstance(merges, str | dict) or not isinstance(merges, Iterable):
         raise LoadError(f"merges must be a list, not {merges!r:.60}")
     merges = merges if isinstance(merges, list | tuple) else list(merges)
+    # A model has up to half a million merges, so the two usual shapes are checked without a Python loop.
     kinds = set(map(type, merges))
     if kinds <= {str} and set(map(str.count, merges, repeat(" "))) <= {1}:
         return MergeList(" ".join(merges), " ", len(merges))

@@ -10,6 +10,7 @@ import attrs
 
 from tokfw import Tokenizer
 from tokfw.training import learn_merges
+from tokfw.vocab import BYTE_TOKENS
 from tokfw_plugins.bpe_bytelevel._merge_list import Pair
 from tokfw_plugins.bpe_bytelevel._model import BPE
 
@@ -17,65 +18,85 @@ _B = TypeVar("_B", bound=BPE)
 
 
 class _Gain(NamedTuple):
-    """A token to add, how many tokens of the text it saves, and its merge unless it is a character."""
+    """A token that could be added."""
 
-    saved: int
     token: str
+    occurrences: int
+    saved: int
+    """How many tokens fewer the text then takes."""
     merge: Pair | None
+    """None for a single character."""
 
 
 def train(
-    model: _B, word_counts: Mapping[str, int], vocab_size: int, reserved: Sequence[str], alphabet: str
+    model: _B,
+    word_counts: Mapping[str, int],
+    vocab_size: int,
+    reserved: Sequence[str],
+    alphabet: str,
+    min_frequency: int,
+    max_token_length: int | None,
 ) -> _B:
     unknown = [] if model.unk_token is None else [model.unk_token]
-    fallback = [f"<0x{byte:02X}>" for byte in range(256)] if model.byte_fallback else []
-    symbols = set("".join(word_counts))
-    # A character thrice has it at the start, in the middle and at the end of a word.
-    for word in [*word_counts, *alphabet, *(character * 3 for character in alphabet)]:
-        symbols.update(_symbols(model, word))
-    tokens = list(dict.fromkeys([*reserved, *unknown, *fallback, *sorted(symbols.union(alphabet))]))
-    words = ((_symbols(model, word), count) for word, count in word_counts.items())
-    gains = islice(_merges(model, words, tokens), max(vocab_size - len(tokens), 0))
-    return _grown(model, {token: id_ for id_, token in enumerate(tokens)}, (), list(gains))
+    fallback = BYTE_TOKENS if model.byte_fallback else ()
+    symbols = set("".join(word_counts)).union(alphabet, *map(model.spellings_of, alphabet))
+    for word in word_counts:
+        symbols.update(model._with_marks(word))
+    tokens = list(dict.fromkeys([*reserved, *unknown, *fallback, *sorted(symbols)]))
+    words = ((model._with_marks(word), count) for word, count in word_counts.items())
+    merges = _merges(model, words, tokens, min_frequency, max_token_length)
+    gains = list(islice(merges, max(vocab_size - len(tokens), 0)))
+    return _grown(model, {token: id_ for id_, token in enumerate(tokens)}, (), gains)
 
 
-def extend(model: _B, word_counts: Mapping[str, int], count: int, added: Mapping[str, int]) -> _B:
-    """New merges rank after all old ones, so they work on the tokens that the model gives now.
-
-    The added tokens join the vocabulary, as a file's readers would else number them after its new end.
-    """
+def extend(
+    model: _B,
+    word_counts: Mapping[str, int],
+    count: int,
+    added: Mapping[str, int],
+    min_frequency: int,
+    max_token_length: int | None,
+) -> _B:
+    """New merges rank after all old ones, so they work on the tokens that the model gives now."""
+    # The added tokens join the vocabulary. Otherwise a file's readers would number them after its new end.
     vocab = model.vocab | dict(added)
     characters = _missing_characters(model, word_counts, vocab)
     complete = _grown(attrs.evolve(model, dropout=None, merges=()), vocab, model.merges, characters)
-    merges = _merges(model, _tokenized(complete, word_counts), complete.vocab)
+    words = _tokenized(complete, word_counts)
+    merges = _merges(model, words, complete.vocab, min_frequency, max_token_length)
     # A merge saves no more than a character in it does, and on a tie the character comes first.
-    gains = heapq.merge(characters, merges, key=lambda gain: -gain.saved)
+    frequent = [gain for gain in characters if gain.occurrences >= min_frequency]
+    gains = heapq.merge(frequent, merges, key=lambda gain: -gain.saved)
     return _grown(model, vocab, model.merges, list(islice(gains, count)))
 
 
-def _symbols(model: BPE, word: str) -> Sequence[str]:
-    """The word's characters, as the vocabulary spells them."""
-    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
-    if not (word and (prefix or suffix)):
-        return word
-    symbols = [word[0], *(prefix + character for character in word[1:])]
-    symbols[-1] += suffix
-    return symbols
-
-
-def _merges(model: BPE, words: Iterable[tuple[Iterable[str], int]], tokens: Iterable[str]) -> Iterator[_Gain]:
-    for left, right, token, occurrences in learn_merges(words, tokens, model.continuing_subword_prefix or ""):
-        yield _Gain(occurrences, token, (left, right))
+def _merges(
+    model: BPE,
+    words: Iterable[tuple[Iterable[str], int]],
+    tokens: Iterable[str],
+    min_frequency: int,
+    max_token_length: int | None,
+) -> Iterator[_Gain]:
+    for left, right, token, occurrences in learn_merges(
+        words,
+        tokens,
+        model.continuing_subword_prefix or "",
+        suffix=model.end_of_word_suffix or "",
+        min_frequency=min_frequency,
+        max_token_length=max_token_length,
+    ):
+        yield _Gain(token, occurrences, occurrences, (left, right))
 
 
 def _missing_characters(model: BPE, word_counts: Mapping[str, int], vocab: Mapping[str, int]) -> list[_Gain]:
     """The characters that are bytes, unknown or dropped so far, the most useful first."""
-    saved: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     for word, count in word_counts.items():
-        for symbol in _symbols(model, word):
+        for symbol in model._with_marks(word):
             if symbol not in vocab:
-                saved[symbol] += count * max(len(symbol.encode()) - 1, 1)
-    return [_Gain(saved[symbol], symbol, None) for symbol in sorted(saved, key=lambda s: (-saved[s], s))]
+                counts[symbol] += count
+    gains = [_Gain(symbol, n, n * max(len(symbol.encode()) - 1, 1), None) for symbol, n in counts.items()]
+    return sorted(gains, key=lambda gain: (-gain.saved, gain.token))
 
 
 def _tokenized(model: BPE, word_counts: Mapping[str, int]) -> Iterator[tuple[Iterable[str], int]]:

@@ -59,6 +59,7 @@ class Nmt(_ByCharacter):
 class ByteLevel(_ByCharacter):
     """Spells the text's UTF-8 in the byte alphabet: " é" gives "ĠÃ©"."""
 
+    byte_level = True
     kernel = cluster_kernel
 
     def _convert(self, char: str) -> str:

@@ -1,5 +1,8 @@
 """BERT's frame: `[CLS] A [SEP]` and `[CLS] A [SEP] B [SEP]`."""
 
+from collections.abc import Mapping
+from typing import Self
+
 import attrs
 
 from tokfw import PostProcessor, Slot, Special, hookimpl
@@ -19,6 +22,10 @@ class BertProcessing(PostProcessor):
         cls, sep = Special(self.cls[1], self.cls[0]), Special(self.sep[1], self.sep[0])
         single = (cls, Slot(0), sep)
         return (*single, Slot(1, type_id=1), sep._replace(type_id=1)) if pair else single
+
+    def with_ids(self, ids: Mapping[str, int]) -> Self:
+        sep, cls = ((token, ids.get(token, id_)) for token, id_ in (self.sep, self.cls))
+        return attrs.evolve(self, sep=sep, cls=cls)
 
 
 @hookimpl

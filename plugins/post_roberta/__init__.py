@@ -1,5 +1,8 @@
 """RoBERTa's frame: `<s> A </s>` and `<s> A </s> </s> B </s>`."""
 
+from collections.abc import Mapping
+from typing import Self
+
 import attrs
 
 from tokfw import PostProcessor, Slot, Special, hookimpl
@@ -24,6 +27,10 @@ class RobertaProcessing(PostProcessor):
     def template(self, pair: bool) -> tuple[Special | Slot, ...]:
         cls, sep = Special(self.cls[1], self.cls[0]), Special(self.sep[1], self.sep[0])
         return (cls, Slot(0), sep, sep, Slot(1), sep) if pair else (cls, Slot(0), sep)
+
+    def with_ids(self, ids: Mapping[str, int]) -> Self:
+        sep, cls = ((token, ids.get(token, id_)) for token, id_ in (self.sep, self.cls))
+        return attrs.evolve(self, sep=sep, cls=cls)
 
     @property
     def trims(self) -> bool:

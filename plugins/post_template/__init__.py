@@ -1,7 +1,7 @@
 """Any frame of special tokens, given as a template."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
 
 import attrs
 
@@ -34,6 +34,13 @@ class TemplateProcessing(PostProcessor):
 
     def template(self, pair: bool) -> tuple[Special | Slot, ...]:
         return tuple(part for piece in (self.pair if pair else self.single) for part in self._parts(piece))
+
+    def with_ids(self, ids: Mapping[str, int]) -> Self:
+        special_tokens = {
+            name: special | {"ids": list(map(ids.get, special["tokens"], special["ids"]))}
+            for name, special in self.special_tokens.items()
+        }
+        return attrs.evolve(self, special_tokens=special_tokens)
 
     def _parts(self, piece: dict[str, Any]) -> Iterator[Special | Slot]:
         ((kind, fields),) = piece.items()

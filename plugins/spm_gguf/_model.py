@@ -2,17 +2,18 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import itemgetter
+from typing import Self
 
 import attrs
 
 from tokfw import InputError, LoadError, Model, Token
+from tokfw.vocab import BYTE_TOKENS, byte_ids, copy_ids, copy_scored_vocab
 
-
-def _to_ids(values: Sequence[int]) -> tuple[int, ...]:
-    """attrs takes several milliseconds to read the signature of `tuple` itself."""
-    return tuple(values)
+# Asked before each join under dropout: whether to skip it.
+_Drops = Callable[[], bool] | None
 
 
 @attrs.frozen
@@ -23,23 +24,38 @@ class MergeByScore(Model):
     that is no piece becomes `<0xNN>` tokens under `byte_fallback`, and else a run of them is one `unk_id`.
     """
 
-    vocab: Sequence[tuple[str, float]] = attrs.field(repr=False)
+    vocab: Sequence[tuple[str, float]] = attrs.field(default=(), converter=copy_scored_vocab, repr=False)
     """Each piece and its score. The index is the id."""
     unk_id: int | None = None
     byte_fallback: bool = False
-    unmatched: Sequence[int] = attrs.field(default=(), converter=_to_ids, repr=False)
+    unmatched: Sequence[int] = attrs.field(default=(), converter=copy_ids, repr=False)
     """Pieces that never match text."""
-    whole: Sequence[int] = attrs.field(default=(), converter=_to_ids, repr=False)
+    whole: Sequence[int] = attrs.field(default=(), converter=copy_ids, repr=False)
     """Pieces that are cut out first, leftmost and then longest, and that join nothing."""
-    unused: Sequence[int] = attrs.field(default=(), converter=_to_ids, repr=False)
+    unused: Sequence[int] = attrs.field(default=(), converter=copy_ids, repr=False)
     """Pieces that can be joined further, but that fall back into their halves if they are not."""
+    dropout: float | None = attrs.field(default=None, metadata={"omit_default": True})
+    """The probability that a join is skipped. As in sentencepiece, it then gets no second chance."""
+
+    def __getattr__(self, name: str) -> None:
+        """A model that release 0.1 pickled lacks the field `dropout`, which is then None."""
+        if name != "dropout":
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
+        if not 0 <= (self.dropout or 0) <= 1:
+            raise LoadError(f"dropout must be between 0 and 1, not {self.dropout}")
         named = [] if self.unk_id is None else [self.unk_id]
         for id_ in (*named, *self.unmatched, *self.whole, *self.unused):
             if not 0 <= id_ < len(self.vocab):
                 raise LoadError(f"MergeByScore names the id {id_}, but has {len(self.vocab)} pieces")
+        # Checking whole columns is quick. Only a vocabulary that fails is searched for the entry to blame.
+        is_finite = all(-math.inf < score < math.inf for _, score in self.vocab)
+        if not is_finite or "" in self._ids or len(self._ids) < len(self.vocab):
+            self._check_each_piece()
+
+    def _check_each_piece(self) -> None:
         for id_, (piece, score) in enumerate(self.vocab):
             if not piece or not -math.inf < score < math.inf:
                 raise LoadError(f"piece {id_} must have text and a finite score, not {piece!r} and {score}")
@@ -49,15 +65,28 @@ class MergeByScore(Model):
     def get_vocab(self) -> dict[str, int]:
         return self._ids
 
+    def get_fallback_tokens(self) -> list[str]:
+        unknown = [] if self.unk_id is None else [self.vocab[self.unk_id][0]]
+        return unknown + [token for token in BYTE_TOKENS if self.byte_fallback and token in self._ids]
+
+    # Encoding
+
     def tokenize(self, word: str) -> list[Token]:
+        if self.dropout:
+            from random import random
+
+            return self.tokenize_at_random(word, random)
+        return self._tokens(word, None)
+
+    def _tokens(self, word: str, drops: _Drops) -> list[Token]:
         tokens: list[Token] = []
         after_unknown = False
-        for start, end in self._merge(word):
+        for start, end in self._merge(word, drops):
             text = word[start:end]
             if text in self._scores and text not in self._unused:
                 ids = [self._ids[text]]
             else:
-                ids = self._byte_ids(text)
+                ids = byte_ids(text, self._ids) if self.byte_fallback else []
             if ids:
                 tokens += [Token(id_, start, end) for id_ in ids]
             elif self.unk_id is None:
@@ -67,13 +96,13 @@ class MergeByScore(Model):
             after_unknown = not ids
         return tokens
 
-    def _merge(self, word: str) -> Iterator[tuple[int, int]]:
+    def _merge(self, word: str, drops: _Drops) -> Iterator[tuple[int, int]]:
         done = 0
         for start, end in self._whole_spans(word):
-            yield from self._merge_between(word, done, start)
+            yield from self._merge_between(word, done, start, drops)
             yield start, end
             done = end
-        yield from self._merge_between(word, done, len(word))
+        yield from self._merge_between(word, done, len(word), drops)
 
     def _whole_spans(self, word: str) -> Iterator[tuple[int, int]]:
         pieces, lengths = self._whole
@@ -85,13 +114,29 @@ class MergeByScore(Model):
                 yield start, start + length
             start += length or 1
 
-    def _merge_between(self, word: str, first: int, last: int) -> Iterator[tuple[int, int]]:
+    def _merge_between(self, word: str, first: int, last: int, drops: _Drops) -> Iterator[tuple[int, int]]:
         """The spans of the symbols that `word[first:last]` ends up in."""
-        text, scores = word[first:last], self._scores
+        text = word[first:last]
+        ends = {start: start + 1 for start in range(len(text))}
+        unused_halves = {}
+        for start, middle, end in self._joins(text, drops):
+            ends[start] = ends.pop(middle)
+            if self._unused and text[start:end] in self._unused:
+                unused_halves[start, end] = middle
+        pending = list(ends.items())[::-1]
+        while pending:
+            start, end = pending.pop()
+            if middle := unused_halves.get((start, end), 0):
+                pending += [(middle, end), (start, middle)]
+            else:
+                yield first + start, first + end
+
+    def _joins(self, text: str, drops: _Drops) -> Iterator[tuple[int, int, int]]:
+        """Each join in its turn, of the symbols `text[start:middle]` and `text[middle:end]`."""
+        scores = self._scores
         # The symbol that starts at i ends at ends[i], which is 0 once it has joined the one at before[i].
         ends, before = list(range(1, len(text) + 1)), list(range(-1, len(text)))
         queue: list[tuple[float, int, int, int]] = []
-        halves: dict[tuple[int, int], int] = {}
 
         def offer(start: int, middle: int) -> None:
             if start >= 0 and middle < len(text):
@@ -103,29 +148,15 @@ class MergeByScore(Model):
             offer(start, start + 1)
         while queue:
             _, start, middle, end = heapq.heappop(queue)
-            if ends[start] == middle and ends[middle] == end:
+            if ends[start] == middle and ends[middle] == end and not (drops and drops()):
                 ends[start], ends[middle], before[end] = end, 0, start
-                if self._unused and text[start:end] in self._unused:
-                    halves[start, end] = middle
+                yield start, middle, end
                 offer(before[start], start)
                 offer(start, end)
 
-        pending = [(start, end) for start, end in enumerate(ends) if end][::-1]
-        while pending:
-            start, end = pending.pop()
-            if middle := halves.get((start, end), 0):
-                pending += [(middle, end), (start, middle)]
-            else:
-                yield first + start, first + end
-
-    def _byte_ids(self, text: str) -> list[int]:
-        """The tokens of a text's bytes, or none if it cannot be spelt so."""
-        names = [f"<0x{byte:02X}>" for byte in text.encode()] if self.byte_fallback else []
-        return [self._ids[name] for name in names] if all(name in self._ids for name in names) else []
-
     @cached_property
     def _ids(self) -> dict[str, int]:
-        return {piece: id_ for id_, (piece, _) in enumerate(self.vocab)}
+        return dict(zip(map(itemgetter(0), self.vocab), range(len(self.vocab)), strict=True))
 
     @cached_property
     def _scores(self) -> dict[str, float]:
@@ -148,7 +179,81 @@ class MergeByScore(Model):
             lengths.setdefault(initial, []).append(length)
         return pieces, lengths
 
+    # Dropout
+
+    @property
+    def cacheable(self) -> bool:
+        return not self.dropout
+
+    def with_sampling(self, strength: float) -> Self:
+        """This model with `strength` as its `dropout`."""
+        if not 0 <= strength <= 1:
+            raise InputError(f"the strength of BPE dropout is a probability from 0 to 1, not {strength}")
+        return attrs.evolve(self, dropout=strength or None)
+
+    def tokenize_at_random(self, word: str, random: Callable[[], float]) -> list[Token]:
+        dropout = self.dropout or 0
+        return self._tokens(word, lambda: random() < dropout)
+
+    # Training
+
+    def train(
+        self,
+        word_counts: Mapping[str, int],
+        vocab_size: int,
+        reserved: Sequence[str] = (),
+        alphabet: str = "",
+        *,
+        min_frequency: int = 1,
+        max_token_length: int | None = None,
+    ) -> Self:
+        from tokfw_plugins.spm_gguf._training import train
+
+        return train(self, word_counts, vocab_size, reserved, alphabet, min_frequency, max_token_length)
+
+    def extend(
+        self,
+        word_counts: Mapping[str, int],
+        count: int,
+        added: Mapping[str, int],
+        *,
+        min_frequency: int = 1,
+        max_token_length: int | None = None,
+    ) -> Self:
+        from tokfw_plugins.spm_gguf._training import extend
+
+        return extend(self, word_counts, count, added, min_frequency, max_token_length)
+
+    def split_token(self, token: str) -> list[int]:
+        return [part.id for part in self._tokens(token, None)]
+
+    # Pruning
+
+    def with_tokens(self, tokens: Sequence[str]) -> Self:
+        new_ids = {self._ids[token]: id_ for id_, token in enumerate(tokens)}
+
+        def kept(ids: Sequence[int]) -> list[int]:
+            return [new_ids[id_] for id_ in ids if id_ in new_ids]
+
+        return attrs.evolve(
+            self,
+            vocab=[self.vocab[id_] for id_ in new_ids],
+            unk_id=None if self.unk_id is None else new_ids[self.unk_id],
+            unmatched=kept(self.unmatched),
+            whole=kept(self.whole),
+            unused=kept(self.unused),
+        )
+
+    def parts_of(self, token: str) -> list[str]:
+        """The halves that are joined last when the token is a word by itself."""
+        cuts = [middle for start, middle, end in self._joins(token, None) if end - start == len(token)]
+        return [half for cut in cuts for half in (token[:cut], token[cut:]) if half in self._ids]
+
+    # The compiled copy
+
     def kernel(self) -> object:
+        if self.dropout:
+            return None
         from tokfw_plugins.spm_gguf._kernel import MergeByScoreKernel
 
         try:

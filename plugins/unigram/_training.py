@@ -10,6 +10,7 @@ from typing import TypeVar
 import attrs
 
 import tokfw
+from tokfw.vocab import BYTE_TOKENS
 from tokfw_plugins.unigram._model import Unigram
 from tokfw_plugins.unigram._training_lattice import LONGEST_PIECE, Lattice
 
@@ -25,15 +26,23 @@ _LEAST_COUNT = 0.01
 
 
 def train(
-    model: _U, word_counts: Mapping[str, int], vocab_size: int, reserved: Sequence[str], alphabet: str
+    model: _U,
+    word_counts: Mapping[str, int],
+    vocab_size: int,
+    reserved: Sequence[str],
+    alphabet: str,
+    min_frequency: int,
+    max_token_length: int | None,
 ) -> _U:
     unknown = _unknown_piece(model, reserved, covers_all=bool(alphabet))
-    fallback = [f"<0x{byte:02X}>" for byte in range(256)] if model.byte_fallback else []
+    fallback = BYTE_TOKENS if model.byte_fallback else ()
     fixed = dict.fromkeys([*reserved, *([] if unknown is None else [unknown]), *fallback])
     # With its characters as pieces, the text "<0x41>" is never taken for that byte.
     characters = sorted(set("".join([*word_counts, alphabet, *fallback])))
     room = max(vocab_size - len({*fixed, *characters}), 0)
-    scores = _learn(word_counts, characters, room, fixed)
+    # A string that occurs once is never worth a piece.
+    least, longest = max(min_frequency, 2), min(max_token_length or LONGEST_PIECE, LONGEST_PIECE)
+    scores = _learn(word_counts, characters, room, fixed, least, longest)
     # A fixed piece loses to any split of its text, so only an added token's match gives its id.
     lowest = float(math.floor(min(scores.values(), default=0)))
     vocab = [(piece, scores.pop(piece, (lowest - 1) * len(piece))) for piece in fixed]
@@ -51,11 +60,16 @@ def _unknown_piece(model: Unigram, reserved: Sequence[str], covers_all: bool) ->
 
 
 def _learn(
-    word_counts: Mapping[str, int], characters: list[str], room: int, taken: Container[str]
+    word_counts: Mapping[str, int],
+    characters: list[str],
+    room: int,
+    taken: Container[str],
+    least: int,
+    longest: int,
 ) -> dict[str, float]:
-    """The scores of the characters, and of up to `room` longer pieces."""
+    """The scores of the characters, and of up to `room` longer pieces that occur at least `least` times."""
     lattice = _lattice_of(word_counts, characters)
-    pieces, counts = _seed(lattice, characters, _SEEDS_OF_A_LENGTH * (room + len(characters)))
+    pieces, counts = _seed(lattice, characters, _SEEDS_OF_A_LENGTH * (room + len(characters)), least, longest)
     singles = range(len(characters))
     longer = [i for i in range(len(characters), len(pieces)) if pieces[i] not in taken]
     while True:
@@ -88,12 +102,14 @@ def _lattice_of(word_counts: Mapping[str, int], characters: list[str]) -> Lattic
     return Lattice(text, sizes, counts)
 
 
-def _seed(lattice: Lattice, characters: list[str], most_of_a_length: int) -> tuple[list[str], list[float]]:
+def _seed(
+    lattice: Lattice, characters: list[str], most_of_a_length: int, least: int, longest: int
+) -> tuple[list[str], list[float]]:
     """Grows the lattice by the most frequent strings that repeat. Gives each piece's text and count."""
     pieces, counts = list(characters), lattice.expected_counts([1.0] * len(characters))
-    for _ in range(LONGEST_PIECE - 1):
+    for _ in range(longest - 1):
         found = lattice.candidates()
-        repeated = [halves for halves, count in found.items() if count > 1]
+        repeated = [halves for halves, count in found.items() if count >= least]
         chosen = sorted(repeated, key=found.__getitem__, reverse=True)[:most_of_a_length]
         if not chosen:
             break

@@ -7,10 +7,7 @@ from typing import Self
 import attrs
 
 from tokfw import InputError, LoadError, Model, Token
-
-
-def _copied(vocab: Mapping[str, int]) -> dict[str, int]:
-    return dict(vocab)
+from tokfw.vocab import copy_vocab
 
 
 @attrs.frozen
@@ -20,7 +17,7 @@ class WordPiece(Model):
     A word that cannot be covered so, or that is too long, is one `unk_token`.
     """
 
-    vocab: dict[str, int] = attrs.field(factory=dict, converter=_copied, repr=False)
+    vocab: dict[str, int] = attrs.field(factory=dict, converter=copy_vocab, repr=False)
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"
     max_input_chars_per_word: int = 100
@@ -71,14 +68,26 @@ class WordPiece(Model):
         vocab_size: int,
         reserved: Sequence[str] = (),
         alphabet: str = "",
+        *,
+        min_frequency: int = 1,
+        max_token_length: int | None = None,
     ) -> Self:
         from tokfw_plugins.wordpiece._training import train
 
-        return train(self, word_counts, vocab_size, reserved, alphabet)
+        return train(self, word_counts, vocab_size, reserved, alphabet, min_frequency, max_token_length)
 
     @property
     def needs_whole_words(self) -> bool:
         return True
+
+    def get_fallback_tokens(self) -> list[str]:
+        return [self.unk_token] if self.unk_token in self.vocab else []
+
+    def with_tokens(self, tokens: Sequence[str]) -> Self:
+        return attrs.evolve(self, vocab={token: id_ for id_, token in enumerate(tokens)})
+
+    def spellings_of(self, character: str) -> list[str]:
+        return [character, self.continuing_subword_prefix + character]
 
     def kernel(self) -> object:
         from tokfw_plugins.wordpiece._kernel import WordPieceKernel

@@ -1,10 +1,11 @@
 """The five kinds of component. Each has one method to write; the others have defaults."""
 
 import enum
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 from tokfw._components.fields import check_options
+from tokfw._components.renumbering import with_ids_by_trial
 from tokfw._errors import InputError, LoadError
 
 
@@ -89,6 +90,8 @@ class Normalizer(Component):
 
     keeps_start: ClassVar[bool] = False
     """Whether text is still at `Place.START` after this has dropped the characters in front of it."""
+    byte_level: ClassVar[bool] = False
+    """Whether its edits spell the text in the byte alphabet, one character for each UTF-8 byte."""
 
     def normalize(self, text: str) -> Iterable[Edit]:
         """The changes to a text that is not empty: in order, and not overlapping."""
@@ -140,6 +143,22 @@ class Model(Component):
         """Whether a word always gets the same tokens."""
         return True
 
+    def with_sampling(self, strength: float) -> Self:
+        """A model with this vocabulary that splits words at random, and so is not `cacheable`."""
+        raise InputError(f"the model {self.type_name} cannot sample: it has no with_sampling() method")
+
+    def tokenize_at_random(self, word: str, random: Callable[[], float]) -> Sequence[Token]:
+        """What tokfw calls in place of `tokenize` if the model is not `cacheable`.
+
+        Each call of `random()` gives a number from 0 up to 1. A model that takes all its random numbers
+        from there repeats its sample under `seed=`.
+        """
+        return self.tokenize(word)
+
+    def get_fallback_tokens(self) -> Sequence[str]:
+        """The tokens that it gives for text which its vocabulary lacks: the unknown token and byte tokens."""
+        return ()
+
     def get_tokens(self) -> Mapping[int, str]:
         """Each id's token. A model in which two ids share a spelling defines this too."""
         vocab = self.get_vocab()
@@ -152,8 +171,9 @@ class Model(Component):
     def train(self, word_counts: Mapping[str, int], vocab_size: int) -> Self:
         """A model with these options and a vocabulary learnt from the words.
 
-        It exceeds `vocab_size` only if its alphabet does. It gets two more keywords if it declares them:
-        `reserved`, the tokens for the first ids, and `alphabet`, characters to cover though no word has them.
+        It exceeds `vocab_size` only if its alphabet does. It gets more keywords if it declares them:
+        `reserved`, the tokens for the first ids; `alphabet`, characters to cover though no word has them;
+        and the user's `min_frequency` and `max_token_length`, which `extend` may declare too.
         """
         raise InputError(f"the model {self.type_name} cannot be trained: it has no train() method")
 
@@ -169,6 +189,18 @@ class Model(Component):
     def split_token(self, token: str) -> list[int]:
         """The ids that spell a token of an extended vocabulary."""
         return [part.id for part in self.tokenize(token)]
+
+    def with_tokens(self, tokens: Sequence[str]) -> Self:
+        """For pruning: a model that has only these of its tokens, with the ids 0, 1, 2 and so on."""
+        raise InputError(f"the model {self.type_name} cannot be pruned: it has no with_tokens() method")
+
+    def parts_of(self, token: str) -> Sequence[str]:
+        """For pruning: the tokens without which it cannot give this one, such as the halves of a merge."""
+        return ()
+
+    def spellings_of(self, character: str) -> Sequence[str]:
+        """For pruning: how a token would spell one character at each place in a word, as "a" and "##a"."""
+        return (character,)
 
 
 class PostProcessor(Component):
@@ -189,6 +221,13 @@ class PostProcessor(Component):
     def trims(self) -> bool:
         """Whether `trim` can change anything."""
         return type(self).trim is not PostProcessor.trim
+
+    def with_ids(self, ids: Mapping[str, int]) -> Self:
+        """A copy whose tokens have these ids, for a vocabulary that was trained or pruned.
+
+        A token that `ids` lacks keeps its id. By default, tokfw searches the fields for the ids.
+        """
+        return with_ids_by_trial(self, ids)
 
 
 class Decoder(Component):

@@ -1,52 +1,71 @@
 """A new vocabulary for a pipeline."""
 
-import contextlib
-import inspect
 from collections.abc import Iterable
+from typing import Any
 
 import attrs
 
 from tokfw._added import AddedToken
 from tokfw._components import Model
 from tokfw._errors import InputError, warn
-from tokfw._inputs import as_list, as_text
-from tokfw._options import ROLES
-from tokfw._pipeline.steps import steps_of
+from tokfw._inputs import as_flag, as_list, as_text
 from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw.text import BYTE_ALPHABET
-from tokfw.training._checks import as_size, checked_model
-from tokfw.training._templates import renumbered, specials_of
+from tokfw.training._characters import is_byte_level, without_rare_characters
+from tokfw.training._checks import as_coverage, as_size, checked_model, declares, limits_for
+from tokfw.training._renumbering import named_tokens, renumbered, with_model
 from tokfw.training._words import count_words
 
 
 def train(
-    tok: Tokenizer, texts: Iterable[str], vocab_size: int, special_tokens: Iterable[str | AddedToken] = ()
+    tok: Tokenizer,
+    texts: Iterable[str],
+    vocab_size: int,
+    special_tokens: Iterable[str | AddedToken] = (),
+    *,
+    whole_words: bool = False,
+    character_coverage: float = 1.0,
+    min_frequency: int = 1,
+    max_token_length: int | None = None,
 ) -> Tokenizer:
     """A tokenizer with the pipeline of `tok`, and `vocab_size` tokens in all, learnt from the texts.
 
     `special_tokens` get the first ids. The added, template, padding and role tokens of `tok` follow.
+
+    `whole_words`: the model gets the pre-tokenizer's pieces uncut, so tokens can span spaces that it leaves.
+    `character_coverage`: the share of the text that the alphabet covers. The rarest characters stay out.
+    `min_frequency`: no token is learnt that occurs less often.
+    `max_token_length`: no token is learnt that has more characters, or bytes in a byte-level pipeline.
     """
     check_tokenizer(tok)
     vocab_size = as_size(vocab_size, "vocab_size")
+    whole_words, coverage = as_flag(whole_words, "whole_words"), as_coverage(character_coverage)
     added = _added_tokens(tok, special_tokens)
-    reserved = list(dict.fromkeys([*added, *_named_tokens(tok)]))
-    alphabet = BYTE_ALPHABET if any(step.byte_level for step in steps_of(tok.pre_tokenizer)) else ""
+    reserved = list(dict.fromkeys([*added, *named_tokens(tok)]))
+    alphabet = BYTE_ALPHABET if is_byte_level(tok) else ""
 
     # What must fail does so before any text is read.
     if type(tok.model).train is Model.train:
         tok.model.train({}, vocab_size)
+    limits = limits_for(tok.model, "train", min_frequency, max_token_length)
     if vocab_size < (least := max(len({*reserved, *alphabet}), len(reserved) + 1)):
         raise _too_small(vocab_size, least, reserved)
-    renumbered(tok.post_processor, {}, {token: id_ for id_, token in enumerate(reserved)})
+    renumbered(tok.post_processor, {token: id_ for id_, token in enumerate(reserved)})
 
-    counts = count_words(tok.with_added_tokens(added.values()), texts)
-    model, is_full = _trained(tok.model, counts, vocab_size, reserved, alphabet)
-    trained = _with_model(tok, model, added, reserved)
+    # The template plays no part in counting, and its ids may not fit the model that is yet to be trained.
+    counter = tok.replace(added_tokens=[*tok.added_tokens, *added.values()], post_processor=None)
+    counts = without_rare_characters(tok, count_words(counter, texts, whole_words), coverage)
+    model, is_full = _trained(tok.model, counts, vocab_size, reserved, alphabet, limits)
+    vocab = model.get_vocab()
+    # A token that the pipeline names, and that the model has not taken in, becomes an added token.
+    names = [name for name in reserved if name in added or name not in vocab]
+    trained = with_model(tok, model, [added.get(name) or AddedToken(name, special=True) for name in names])
     if trained.vocab_size > vocab_size:
         raise _too_small(vocab_size, trained.vocab_size, reserved)
     if not is_full:
-        warn(f"too little text for {vocab_size} tokens: the vocabulary has {trained.vocab_size}")
-    if missing := set(alphabet) - model.get_vocab().keys():
+        within = f" within {' and '.join(limits)}" if limits else ""
+        warn(f"too little text for {vocab_size} tokens{within}: the vocabulary has {trained.vocab_size}")
+    if missing := set(alphabet) - vocab.keys():
         warn(f"{type(model).__name__}.train() left {len(missing)} of the 256 bytes out of the vocabulary")
     return trained
 
@@ -69,54 +88,32 @@ def _added_tokens(tok: Tokenizer, special_tokens: Iterable[str | AddedToken]) ->
         if not token.content:
             raise InputError(f"special token {position} is empty")
         added[token.content] = attrs.evolve(token, special=True)
-    lacking = [AddedToken(name, special=True) for name in _named_tokens(tok) if tok.token_to_id(name) is None]
+    lacking = [AddedToken(name, special=True) for name in named_tokens(tok) if tok.token_to_id(name) is None]
     for token in [*old.values(), *lacking]:
         added.setdefault(token.content, token)
     return {content: attrs.evolve(token, id=None) for content, token in added.items()}
 
 
-def _named_tokens(tok: Tokenizer) -> list[str]:
-    """The tokens that the padding, the template and the roles refer to."""
-    template = [special.token for special in sorted(specials_of(tok.post_processor))]
-    return [name for name in [_padding_token(tok), *template, *(getattr(tok, r) for r in ROLES)] if name]
-
-
-def _padding_token(tok: Tokenizer) -> str | None:
-    if tok.padding is None:
-        return None
-    with contextlib.suppress(InputError):  # a tokenizer that is yet to be trained may lack it
-        return tok._pad_token(tok.padding).token
-    return tok.padding.pad_token
-
-
 def _trained(
-    model: Model, counts: dict[str, int], vocab_size: int, reserved: list[str], alphabet: str
+    model: Model,
+    counts: dict[str, int],
+    vocab_size: int,
+    reserved: list[str],
+    alphabet: str,
+    limits: dict[str, int],
 ) -> tuple[Model, bool]:
-    """The new model, and whether it has filled its room. What it has no keyword for is done for it."""
-    declared = inspect.signature(model.train).parameters
-    keywords: dict[str, object] = {}
-    if "reserved" in declared:
+    """The new model, and whether it has filled its room.
+
+    For a model that does not declare `reserved` or `alphabet`, the room and the words are adjusted instead.
+    """
+    keywords: dict[str, Any] = dict(limits)
+    if declares(model, "train", "reserved"):
         keywords["reserved"] = reserved
     else:
         vocab_size -= len(reserved)
-    if "alphabet" in declared:
+    if declares(model, "train", "alphabet"):
         keywords["alphabet"] = alphabet
     else:
         counts |= {character: 1 for character in alphabet if character not in counts}
     trained = checked_model(model.train(counts, vocab_size, **keywords), model, "train")
     return trained, len(trained.get_vocab()) >= vocab_size
-
-
-def _with_model(tok: Tokenizer, model: Model, added: dict[str, AddedToken], reserved: list[str]) -> Tokenizer:
-    vocab = model.get_vocab()
-    tokens = [
-        added.get(name) or AddedToken(name, special=True)
-        for name in reserved
-        if name in added or name not in vocab
-    ]
-    trained = tok.replace(model=model, added_tokens=tokens)
-    ids, padding = trained.get_vocab(), tok.padding
-    if padding and (pad_token := _padding_token(tok)):
-        padding = attrs.evolve(padding, pad_id=ids[pad_token], pad_token=pad_token)
-    processor = renumbered(tok.post_processor, tok.get_vocab(), ids)
-    return trained.replace(post_processor=processor, padding=padding)

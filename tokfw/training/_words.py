@@ -14,17 +14,18 @@ _LONGEST_FRAGMENT = 64
 _MOST_FRAGMENT_CHARACTERS = 1 << 23
 
 
-def count_words(tok: Tokenizer, texts: Iterable[str]) -> dict[str, int]:
+def count_words(tok: Tokenizer, texts: Iterable[str], whole_words: bool) -> dict[str, int]:
     """Reads the texts once, and holds one batch of them at a time."""
-    batches = map(tok._pipeline.count_words, _batches(texts))
-    fragment = _fragment_pattern(tok)
+    batches = map(tok._pipeline.count_words, batches_of(texts))
+    fragment = None if whole_words else _fragment_pattern(tok)
     counts = _fragments(batches, fragment) if fragment else _summed(batches)
     if not counts:
         raise InputError("there is no text to train on: the texts are empty, or the pipeline leaves no word")
     return dict(counts)
 
 
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+def batches_of(texts: Iterable[str]) -> Iterator[list[str]]:
+    """The user's texts, checked, a few hundred kilobytes at a time."""
     try:
         items = None if isinstance(texts, str | bytes | bytearray | Mapping) else iter(texts)
     except TypeError:
@@ -76,7 +77,8 @@ def _fragments(batches: Iterable[Mapping[str, int]], fragment: re.Pattern[str]) 
     if thinned:
         warn(
             f"the distinct words exceed {_MOST_FRAGMENT_CHARACTERS:,} characters, so the rarest are unused. "
-            "To train on all of them, give the tokenizer a pre-tokenizer that cuts at spaces."
+            "To train on all of them, give the tokenizer a pre-tokenizer that cuts at spaces, "
+            "or pass whole_words=True."
         )
     return counts
 

@@ -10,10 +10,11 @@ from toys import numbered
 
 from tokfw import InputError, LoadError, Token, Tokenizer
 from tokfw_plugins.bpe_bytelevel import BPE
+from tokfw_plugins.bpe_bytelevel._merging import Symbol, merge, merge_by_queue
 
 
 def bpe(merges, more=(), **options):
-    merged = [merge.replace(" ##", "").replace(" ", "") for merge in merges]
+    merged = [pair.replace(" ##", "").replace(" ", "") for pair in merges]
     return BPE(numbered(*dict.fromkeys([*"?abc", *more, *merged])), merges, **options)
 
 
@@ -128,3 +129,13 @@ def test_random_models_agree_with_tokenizers(seed, words):
     twins = Twins.of({"model": Composer(seed).bpe(words)})
     for word in [*words, "".join(words) + "ü"]:
         twins.check_encode(word)
+
+
+@given(
+    st.lists(st.integers(0, 3), max_size=20),
+    st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), unique=True, max_size=20),
+)
+def test_the_queue_gives_what_the_plain_algorithm_gives(ids, pairs):
+    merges = {pair: (rank, (rank + 2) % 6) for rank, pair in enumerate(pairs)}
+    symbols = [Symbol(id_, 1) for id_ in ids]
+    assert merge_by_queue(symbols, merges) == merge(symbols, merges)
