@@ -7,16 +7,20 @@ formats need. Any other part is a dict written by hand, such as `{"type": "NFC"}
 
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, AnyStr
 
-from tokfw._errors import TokfwWarning
+from tokfw._errors import LoadError, TokfwWarning
 
 __all__ = [
     "GPT2_PATTERN",
+    "LLAMA3_PATTERN",
+    "O200K_PATTERN",
     "Spec",
     "added_token",
     "byte_level",
+    "merges_of_ranks",
     "metaspace",
     "regex",
     "replace",
@@ -33,6 +37,24 @@ Spec = dict[str, Any]
 
 GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 """The pattern by which GPT-2, and the pre-tokenizer ByteLevel, cut a text into words."""
+LLAMA3_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+"""The pattern of Llama 3. Without its "{1,3}", it is that of Qwen."""
+O200K_PATTERN = (
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+    r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+    r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+"""The pattern of o200k_base, gpt-oss and Llama 4."""
+
+# Finding a token's merges takes time that grows with the square of its length. Real ones end near 128.
+_MAX_TOKEN_LENGTH = 1024
+# Real ranks imply two or three merges for each token, but made-up ones can imply a thousand.
+_MAX_MERGES = 1 << 22
 
 # Each slot that can hold a Sequence, with the field in which that lists its steps.
 _STEPS_FIELD = {
@@ -118,6 +140,32 @@ def template(
 
     layouts = {"single": [piece(*part) for part in single], "pair": [piece(*part) for part in pair]}
     return {"type": "TemplateProcessing", **layouts, "special_tokens": used}
+
+
+def merges_of_ranks(ranks: Mapping[AnyStr, int]) -> list[tuple[AnyStr, AnyStr]]:
+    """The merges with which the model BPE, under `ignore_merges`, gives the tokens that tiktoken does.
+
+    tiktoken has no list of merges: it joins the two neighbours whose concatenation has the lowest rank.
+    So the list holds every cut of a token into two tokens, by the rank of the token and then of its halves.
+    `{"a": 0, "b": 1, "ab": 2}` gives `[("a", "b")]`. The tokens may be bytes, but those of a model must be
+    spelt by `tokfw.text.to_alphabet`.
+    """
+    tokens = dict(zip(ranks.values(), ranks, strict=True))
+    if len(tokens) < len(ranks):
+        raise LoadError("two tokens have the same rank")
+    if max(map(len, ranks), default=0) > _MAX_TOKEN_LENGTH:
+        raise LoadError(f"a token has more than {_MAX_TOKEN_LENGTH} bytes, the limit")
+    rank_of = ranks.get
+    found = (
+        (rank, left, right)
+        for token, rank in ranks.items()
+        for cut in range(1, len(token))
+        if (right := rank_of(token[cut:])) is not None and (left := rank_of(token[:cut])) is not None
+    )
+    cuts = sorted(islice(found, _MAX_MERGES + 1))
+    if len(cuts) > _MAX_MERGES:
+        raise LoadError(f"the ranks imply more than {_MAX_MERGES:,} merges, the limit")
+    return [(tokens[left], tokens[right]) for _, left, right in cuts]
 
 
 def token_ids(spec: Mapping[str, Any]) -> dict[str, int]:
