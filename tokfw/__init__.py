@@ -21,6 +21,7 @@ from tokfw._discovery.registry import register
 from tokfw._encoding.encoding import Encoding
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, TokfwWarning
 from tokfw._options import Padding, Truncation
+from tokfw._storage.assets import Asset
 from tokfw._tokenizer import Tokenizer, load
 from tokfw.kernel import accelerated, get_include
 
@@ -41,6 +42,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AddedToken",
+    "Asset",
     "Component",
     "DecodeStream",
     "Decoder",

@@ -16,7 +16,6 @@ from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreToke
 from tokfw._components.fields import fits
 from tokfw._decoding import detokenizer_of, stream_class
 from tokfw._decoding.detokenizer import Detokenizer
-from tokfw._discovery.registry import registry
 from tokfw._encoding.encoder import Encoder, as_arrays
 from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.frames import OffsetUnit
@@ -157,27 +156,17 @@ class Tokenizer:
     @classmethod
     def from_file(cls, path: AnyPath, **options: Any) -> "Tokenizer":
         """The tokenizer in a file of any format, or in a model's folder."""
-        with loading.loading(path):
-            return cls.from_spec(loading.read_local(loading.as_path(path), options))
+        return loading.from_path(cls.from_spec, path, options)
 
     @classmethod
     def from_pretrained(cls, hub_id: str, revision: str | None = None, **options: Any) -> "Tokenizer":
-        """The tokenizer of a model on the Hugging Face hub; from its cache, if the hub is out of reach."""
-        if isinstance(hub_id, os.PathLike):
-            return cls.from_file(hub_id, **options)
-        with loading.loading(hub_id):
-            return cls.from_spec(loading.read_hub(as_text(hub_id, "the hub id"), revision, options))
+        """The tokenizer of a model on the Hugging Face hub. It takes the options of `load`."""
+        return loading.from_name(cls.from_spec, hub_id, revision, options)
 
     @classmethod
     def from_str(cls, json_text: str) -> "Tokenizer":
         """The tokenizer in the text of a tokenizer.json."""
-        with loading.loading(None):
-            spec = registry().hook.tokfw_parse(text=as_text(json_text, "the JSON text"))
-            if spec is None:
-                raise LoadError(
-                    f"the text is no tokenizer.json (TOK-001). It starts with {json_text[:24]!r}."
-                )
-            return cls.from_spec(spec)
+        return loading.from_text(cls.from_spec, as_text(json_text, "the JSON text"))
 
     def to_spec(self) -> dict[str, Any]:
         """The whole tokenizer as plain data. It shares the vocabulary, so copy what you change."""
@@ -582,18 +571,26 @@ def check_tokenizer(value: object, name: str = "tok") -> None:
         raise InputError(f"{name} must be a tokfw.Tokenizer, not {value!r:.60}. To read one, use tokfw.load.")
 
 
-def load(source: AnyPath, *, revision: str | None = None, **options: Any) -> Tokenizer:
-    """The tokenizer in a file of any format, in a model's folder, of a hub id, or "demo".
+def load(
+    source: AnyPath,
+    *,
+    revision: str | None = None,
+    subfolder: str | None = None,
+    filename: str | None = None,
+    token: str | bool | None = None,
+    cache_dir: AnyPath | None = None,
+    local_files_only: bool = False,
+    **options: Any,
+) -> Tokenizer:
+    """The tokenizer of a file, a model's folder, a hub id, a name such as "cl100k_base", or "demo".
 
-    `revision` is for the hub. The other options go to the format: `algorithm` for GGUF,
-    `pattern` and `special_tokens` for rank files.
+    `subfolder` and `filename` say where the tokenizer lies in a folder or a hub model. `revision`, `token`,
+    `cache_dir` and `local_files_only` mean what they do to huggingface_hub. The other options go to the
+    plugin that reads the tokenizer.
     """
-    options = {name: value for name, value in options.items() if value is not None}
-    if loading.is_hub_id(source):
-        return Tokenizer.from_pretrained(str(source), revision, **options)
-    if revision is not None:
-        raise InputError(f"revision= is for a hub id, and {source} is not one")
-    return Tokenizer.from_file(loading.DEMO if source == "demo" else source, **options)
+    options |= {"subfolder": subfolder, "filename": filename}
+    options |= {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
+    return loading.from_source(Tokenizer.from_spec, source, revision, options)
 
 
 # Checks on the arguments

@@ -41,10 +41,23 @@ class Folder:
         path = self._path / name
         return path if os.path.lexists(path) and not os.path.isdir(path) else None
 
+    def names(self, pattern: str) -> list[str]:
+        """The sorted names of the files that match a pattern, without hidden ones. Nothing is downloaded."""
+        paths = (path for path in self._path.glob(pattern) if not os.path.isdir(path))
+        names = (path.relative_to(self._path).as_posix() for path in paths)
+        return sorted(name for name in names if "/." not in f"/{name}")
+
     def glob(self, pattern: str) -> list[Path]:
-        """The files that match a pattern, in the order of their names. Hidden ones are left out."""
-        paths = self._path.glob(pattern)
-        return sorted(path for path in paths if not path.name.startswith(".") and not os.path.isdir(path))
+        """The files that have these `names`."""
+        return [path for name in self.names(pattern) if (path := self.find(name))]
+
+    def may_hide(self, name: str) -> bool:
+        """Whether a file may exist though `find` gives None, as in a cache that stands in for the hub."""
+        return False
+
+    def _complete(self, name: str) -> Path:
+        """The path of a file or of a folder in this one, with all that belongs to it on the disk."""
+        return self._path / name
 
 
 @contextlib.contextmanager
@@ -102,7 +115,6 @@ def read_head(path: Path) -> bytes:
         head = head.decode(codec, "replace").encode()
     if ends and not head.strip():
         raise _empty(path)
-    _refuse_failed_download(head[:100].decode("latin-1"), path)
     return head
 
 
@@ -110,7 +122,8 @@ def _empty(path: Path) -> LoadError:
     return LoadError(f"{path.name} is empty. Get the file again.")
 
 
-def _refuse_failed_download(text: str, path: Path) -> None:
+def refuse_failed_download(text: str, path: Path) -> None:
+    """Raises if `text`, the start of a file, is what a download leaves in the place of the real content."""
     start = text[:100].lstrip().lower()
     if start.startswith("version https://git-lfs"):
         raise LoadError(f"{path.name} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
@@ -148,7 +161,7 @@ def read_text(path: Path) -> str:
             f"{path.name} is not {codec.removesuffix('-sig').upper()}: {error.reason} at byte {position}. "
             "Save it as UTF-8, or get it again."
         ) from error
-    _refuse_failed_download(text, path)
+    refuse_failed_download(text, path)
     return text
 
 

@@ -40,6 +40,11 @@ def tokfw_amend(spec: dict[str, Any], folder: Folder) -> None:
 
 
 @tokfw.hookimpl
+def tokfw_formats() -> dict[str, str]:
+    return dict.fromkeys(_FORMATS, ".json")
+
+
+@tokfw.hookimpl
 def tokfw_write(spec: dict[str, Any], format: str) -> bytes | None:
     if format not in _FORMATS:
         return None

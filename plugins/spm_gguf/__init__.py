@@ -57,6 +57,17 @@ def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | Non
 
 
 @tokfw.hookimpl
+def tokfw_formats() -> dict[str, str]:
+    return {"gguf": ".gguf"}
+
+
+@tokfw.hookimpl
+def tokfw_has_weights(head: bytes) -> bool | None:
+    # The magic number and the version are followed by the number of tensors.
+    return True if head.startswith(b"GGUF") and any(head[8:16]) else None
+
+
+@tokfw.hookimpl
 def tokfw_write(spec: dict[str, Any], format: str) -> bytes | None:
     if format != "gguf":
         return None

@@ -162,3 +162,34 @@ def test_info_says_which_bytes_are_dropped():
 def test_the_conversions_of_the_docs_can_follow_one_another():
     for step in ("demo demo.gguf", "demo.gguf v2.json --format json-2.0", "v2.json model/"):
         assert report("convert", *step.split())["other_ids"] == []
+
+
+RANKS = "YQ== 0\nYg== 1\nYWI= 2\n"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--option", "pattern=[ab]+", "--option", 'special_tokens={"<s>": 7}'],
+        ["--pattern", "[ab]+", "--special-token", "<s>=7"],
+    ],
+)
+@pytest.mark.filterwarnings("ignore::tokfw.TokfwWarning")
+def test_option_passes_text_or_json_to_the_plugin_as_the_older_flags_do(tmp_path, flags):
+    (tmp_path / "ranks").write_text(RANKS)
+    assert report("encode", "ranks", "ab<s>", *flags)["ids"] == [2, 7]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--option", "pattern"], "NAME=VALUE"),
+        (["--option", "source=a"], "NAME=VALUE"),
+        (["--option", "a=1", "--option", "a=2"], "a is given twice"),
+        (["--option", "pattern=a", "--pattern", "b"], "pattern is given twice"),
+        (["--option", "path=red"], "path= does not apply"),
+    ],
+)
+def test_bad_option_is_named(flags, message):
+    result = run("info", "demo", *flags)
+    assert (result.exit_code > 0, message in result.stderr) == (True, True), result.stderr

@@ -13,6 +13,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+import huggingface_hub
 import pytest
 
 LOADER = """
@@ -56,52 +57,65 @@ def digest(value):
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Serves `models`: each repo's revisions, and their files. A number is a file of that size."""
+    """Serves `models`: each repo's revisions, and their files.
+
+    A file is a text, a number for that many zeros, or (bytes, size) for bytes that zeros follow.
+    As on the real hub, the last kind lies on another host, to which a redirect leads.
+    """
 
     def do_GET(self):
         hub, path = self.server, unquote(self.path.partition("?")[0])
         hub.requests.append((self.command, path))
+        hub.tokens[path] = self.headers["Authorization"]
         fault = next((fault for part, fault in hub.faults.items() if part in path), None)
         if fault == "hang up":
             return None
         if fault:
             return self.reply(*fault)
-        owner, model, verb, revision, name = [*path.removeprefix("/api/models")[1:].split("/", 4), *[""] * 4][
-            :5
-        ]
+        parts = path.removeprefix("/api/models").removeprefix("/storage")[1:].split("/", 4)
+        owner, model, verb, revision, name = [*parts, "", "", "", ""][:5]
         if (revisions := hub.models.get(f"{owner}/{model}")) is None:
             return self.reply(401, "RepoNotFound")
         files = next((f for branch, f in revisions.items() if revision in (branch, digest(f))), None)
         if files is None:
             return self.reply(404, "RevisionNotFound")
-        return self.list(files, name) if verb == "tree" else self.send(files, name)
+        if verb == "revision":
+            siblings = [{"rfilename": name} for name in files]
+            return self.reply(200, body=json.dumps({"id": model, "sha": digest(files), "siblings": siblings}))
+        headers = {"X-Repo-Commit": digest(files), "ETag": digest(files.get(name))}
+        match files.get(name):
+            case None:
+                return self.reply(404, "EntryNotFound", headers=headers)
+            case int(size):
+                return self.reply(200, headers=headers | {"Content-Length": size})
+            case (start, size) if path.startswith("/storage"):
+                return self.send_range(start, size)
+            case (start, size):
+                headers |= {"X-Linked-ETag": headers["ETag"], "X-Linked-Size": size}
+                location = f"http://localhost:{hub.server_port}/storage{path}"
+                return self.reply(302, headers=headers | {"Location": location})
+            case text:
+                return self.reply(200, body=text, headers=headers)
 
     do_HEAD = do_GET
 
-    def list(self, files, folder):
-        entries = [
-            {"type": "file", "path": name, "oid": "0", "size": file if isinstance(file, int) else len(file)}
-            for name, file in files.items()
-            if os.path.dirname(name) == folder
-        ]
-        self.reply(200, body=json.dumps(entries)) if entries else self.reply(404, "EntryNotFound")
-
-    def send(self, files, name):
-        headers = {"X-Repo-Commit": digest(files), "ETag": digest(files.get(name))}
-        if name not in files:
-            return self.reply(404, "EntryNotFound", headers=headers)
-        if isinstance(files[name], int):
-            return self.reply(200, headers=headers | {"Content-Length": files[name]})
-        return self.reply(200, body=files[name], headers=headers)
+    def send_range(self, start, size):
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        if self.server.knows_ranges:
+            self.server.sent += last + 1 - first
+            return self.reply(206, body=start[first : last + 1].ljust(last + 1 - first, b"\0"))
+        return self.reply(200, body=start + bytes(1 << 17), headers={"Content-Length": size})
 
     def reply(self, status, code=None, body="", headers=()):
+        body = body.encode() if isinstance(body, str) else body
         self.send_response(status)
-        headers = {"Content-Length": len(body.encode())} | dict(headers)
+        headers = {"Content-Length": len(body)} | dict(headers)
         for header in (headers | ({"X-Error-Code": code} if code and not self.server.mirror else {})).items():
             self.send_header(*header)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(body.encode())
+            with contextlib.suppress(ConnectionError):  # a reader of headers hangs up when it has enough
+                self.wfile.write(body)
 
     def log_message(self, *_):
         pass
@@ -138,7 +152,7 @@ def hub(server, request):
     server.repo = f"tests/model-{digest(request.node.name)[:8]}"
     server.revisions = {"main": dict(FILES)}
     server.models, server.faults, server.requests = {server.repo: server.revisions}, {}, []
-    server.mirror = False
+    server.mirror, server.knows_ranges, server.sent, server.tokens = False, True, 0, {}
     return server
 
 
@@ -151,6 +165,49 @@ def test_model_comes_with_its_side_files_and_without_its_weights(hub, mirror):
     hub.mirror = mirror
     assert hub.load(hub.repo) == LOADED
     assert downloads(hub) == FILES.keys() - {"model.safetensors"}
+
+
+def test_mirror_that_serves_only_files_is_asked_name_by_name(hub):
+    hub.mirror, hub.faults = True, {"/api/": (404,)}
+    assert hub.load(hub.repo) == LOADED | {"template": "a"}
+
+
+def test_warm_load_makes_one_request(hub):
+    hub.load(hub.repo)
+    hub.requests.clear()
+    assert (hub.load(hub.repo), len(hub.requests)) == (LOADED, 1)
+
+
+def test_subfolder_and_filename_pick_within_a_model(hub):
+    hub.revisions["main"] = {f"text/{name}": file for name, file in FILES.items()} | {"b.json": words("b")}
+    assert "Pass subfolder= with one of text" in hub.load(hub.repo)["error"]
+    assert hub.load(hub.repo, subfolder="text") == LOADED
+    assert hub.load(hub.repo, filename="b.json")["vocab"] == {"b": 0}
+    assert "has no file c.json" in hub.load(hub.repo, filename="c.json")["error"]
+    assert hub.load(hub.repo, subfolder="text", local_files_only=True) == LOADED
+
+
+def test_token_goes_with_every_request(hub):
+    assert hub.load(hub.repo, token="hf_made_up") == LOADED
+    assert {token for path, token in hub.tokens.items() if hub.repo in path} == {"Bearer hf_made_up"}
+
+
+def test_cache_dir_alone_serves_a_load_without_requests(hub, tmp_path):
+    hub.load(hub.repo, cache_dir=str(tmp_path))
+    hub.requests.clear()
+    assert hub.load(hub.repo, cache_dir=str(tmp_path), local_files_only=True) == LOADED
+    assert "cache has no such model" in hub.load(hub.repo, local_files_only=True)["error"]
+    assert hub.requests == []
+    assert huggingface_hub.scan_cache_dir(tmp_path).warnings == []
+    assert huggingface_hub.try_to_load_from_cache(hub.repo, "tokenizer.json", cache_dir=tmp_path)
+
+
+def test_older_commit_stands_in_whole_when_a_download_of_a_new_one_fails(hub):
+    hub.load(hub.repo)
+    hub.revisions["main"] = FILES | {"tokenizer.json": words("new", "</s>")}
+    hub.faults = {"tokenizer_config.json": (429,)}
+    loaded = hub.load(hub.repo)
+    assert (loaded["vocab"], "older commit" in loaded["warnings"][0]) == (LOADED["vocab"], True)
 
 
 def test_second_load_downloads_nothing_but_sees_a_new_commit(hub):
@@ -226,18 +283,12 @@ def test_id_that_the_hub_forbids_is_refused_without_a_request(hub):
     assert hub.requests == []
 
 
-@pytest.mark.parametrize("name", ["tokenizer_config.json", "tree"])
-def test_side_file_that_fails_is_an_error_and_not_left_out(hub, name):
-    hub.faults = {name: (400,) if "." in name else (507,)}
+@pytest.mark.parametrize("status", [400, 404, 503])
+def test_side_file_that_fails_is_an_error_and_not_left_out(hub, status):
+    hub.faults = {"tokenizer_config.json": (status,)}
     assert "a download from the hub failed" in hub.load(hub.repo)["error"]
-
-
-def test_cache_without_the_config_is_reported(hub):
-    hub.faults = {"tokenizer_config.json": "hang up"}
-    hub.load(hub.repo)
     hub.faults = {"/": "hang up"}
-    (warning,) = hub.load(hub.repo)["warnings"]
-    assert "no tokenizer_config.json" in warning
+    assert "out of reach" in hub.load(hub.repo)["error"]
 
 
 def test_cache_of_a_model_that_has_no_config_is_complete(hub):
@@ -251,7 +302,6 @@ def test_cache_of_a_model_that_has_no_config_is_complete(hub):
     ("files", "message"),
     [
         ({"model.safetensors": 1 << 30}, "holds no tokenizer"),
-        ({"q4.gguf": 1 << 30, "q8.gguf": 1 << 31}, "inside weights. Download q4.gguf"),
         ({"tokenizer.json": 1 << 30}, "tokenizer.json holds more than 256 MB"),
     ],
 )

@@ -119,16 +119,33 @@ def test_option_that_does_not_apply_is_refused(option):
         tokfw.load("demo", **{option: "x"})
 
 
-@pytest.mark.parametrize("collecting", [True, False])
-def test_collector_is_left_as_it_was_found(collecting):
-    (gc.enable if collecting else gc.disable)()
-    try:
-        Tokenizer.from_str(WORDS)
-        with pytest.raises(LoadError):
-            Tokenizer.from_str("{")
-        assert gc.isenabled() is collecting
-    finally:
-        gc.enable()
+def test_collector_is_never_switched(monkeypatch):
+    for switch in ("disable", "enable", "freeze", "set_threshold"):
+        monkeypatch.delattr(gc, switch)
+    assert Tokenizer.from_str(WORDS).vocab_size < tokfw.load("demo").vocab_size
+
+
+def test_subfolder_and_filename_pick_within_a_folder(tmp_path):
+    write(tmp_path / "text", FOLDERS["json"] | FOLDERS["wordpiece"])
+    assert tokfw.load(tmp_path, subfolder="text/") == tokfw.load(tmp_path / "text")
+    assert tokfw.load(tmp_path / "text", subfolder="", token="unused", local_files_only=True).eos_token == "é"
+    write(tmp_path / "two", {"tokenizer.json": WORDS, "vocab.txt": FOLDERS["wordpiece"]["vocab.txt"]})
+    assert tokfw.load(tmp_path, subfolder="two", filename="vocab.txt").model.type_name == "WordPiece"
+    with pytest.raises(LoadError, match="Pass subfolder= with one of text, two"):
+        tokfw.load(tmp_path)
+    with pytest.raises(LoadError, match="no subfolder test"):
+        tokfw.load(tmp_path, subfolder="test")
+    with pytest.raises(LoadError, match=r"no file a\.json"):
+        tokfw.load(tmp_path, filename="a.json")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"subfolder": "../a"}, {"filename": "/a"}, {"filename": 1}, {"token": 1}, {"local_files_only": "no"}],
+)
+def test_bad_option_of_where_to_look_is_refused(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        tokfw.load("demo", **options)
 
 
 def test_option_with_a_lone_surrogate_is_refused():

@@ -5,7 +5,7 @@ An implementation takes only the arguments that it needs.
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import pluggy
 
@@ -34,6 +34,26 @@ def tokfw_files() -> Mapping[str, int] | None:
 
 
 @hookspec(firstresult=True)
+def tokfw_pick(names: list[str], folder: "Folder") -> str | None:
+    """The file to read, when one of the plugin's globs matches several. With no answer, loading fails."""
+
+
+@hookspec(firstresult=True)
+def tokfw_header(name: str, file: IO[bytes]) -> bytes | None:
+    """The first bytes of a file on the hub, if the plugin's format keeps the tokenizer in front of weights.
+
+    Only what is read of `file` is downloaded. `tokfw_read` then gets a file that holds just these bytes.
+    """
+
+
+@hookspec(firstresult=True)
+def tokfw_read_name(
+    name: str, options: dict[str, Any], cache_dir: Path | None, local_files_only: bool
+) -> dict[str, Any] | None:
+    """The spec of a tokenizer that the plugin knows by name. It is asked after the disk, before the hub."""
+
+
+@hookspec(firstresult=True)
 def tokfw_read(path: Path, head: bytes, options: dict[str, Any], folder: "Folder") -> dict[str, Any] | None:
     """The spec in a file, if `head`, its first bytes, shows the plugin's format.
 
@@ -59,6 +79,16 @@ def tokfw_parse(text: str) -> dict[str, Any] | None:
 @hookspec
 def tokfw_amend(spec: dict[str, Any], folder: "Folder") -> None:
     """Adds to a spec what the other files of a model's folder say, when a whole folder is loaded."""
+
+
+@hookspec
+def tokfw_formats() -> Mapping[str, str] | None:
+    """The formats that it writes, each with its files' suffix. Of two with one suffix, the first is usual."""
+
+
+@hookspec(firstresult=True)
+def tokfw_has_weights(head: bytes) -> bool | None:
+    """True if a file that starts so holds weights beside its tokenizer. Saving never replaces such a file."""
 
 
 @hookspec

@@ -9,8 +9,15 @@ from typing import Any
 
 from tokfw._discovery.registry import registry
 from tokfw._errors import InputError, LoadError, warn
-from tokfw._storage.loading import as_path, tokenizer_in
-from tokfw.files import Folder
+from tokfw._storage.assets import unpack_assets
+from tokfw._storage.finding import tokenizer_in
+from tokfw._storage.loading import as_path
+from tokfw.files import Folder, read_head
+
+
+def formats() -> dict[str, str]:
+    """The formats that plugins write, each with the suffix of its files."""
+    return {name: suffix for offered in registry().hook.tokfw_formats() for name, suffix in offered.items()}
 
 
 def _standard(spec: dict[str, Any], format: str) -> dict[str, Any]:
@@ -24,9 +31,7 @@ def _standard(spec: dict[str, Any], format: str) -> dict[str, Any]:
 def _content(spec: dict[str, Any], format: str) -> bytes:
     content: bytes | None = registry().hook.tokfw_write(spec=spec, format=format)
     if content is None:
-        message = (
-            f'no installed plugin writes the format {format!r}. Built in: "json", "json-2.0" and "gguf".'
-        )
+        message = f"no installed plugin writes the format {format!r}. Installed: {', '.join(formats())}."
         raise InputError(" ".join([message, *registry().failures()]))
     return content
 
@@ -42,26 +47,43 @@ def means_folder(target: "str | os.PathLike[str]") -> bool:
 
 def save(spec: dict[str, Any], target: "str | os.PathLike[str]", format: str) -> None:
     path = as_path(target, "the place to save to")
+    spec, assets = unpack_assets(_standard(spec, format))
     if not means_folder(target):
-        write_whole(path, serialize(spec, format))
+        content = _content(spec, format)
+        _write_files(path.parent, assets | {path.name: content}, make_folder=False)
         return
-    spec = _standard(spec, format)
     offers: list[Mapping[str, bytes]] = registry().hook.tokfw_write_folder(spec=spec, format=format)
     files = {name: content for offer in offers for name, content in offer.items()}
-    files = files or {f"tokenizer.{format}": _content(spec, format)}
+    files = files or {"tokenizer" + formats().get(format, f".{format}"): _content(spec, format)}
     was_empty = not any(path.glob("*"))
-    _write_folder(path, files)
+    _write_files(path, assets | files, make_folder=True)
     if not was_empty:
         _report_older_files(path, files, spec)
 
 
-def _write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+def _write_files(folder: Path, files: Mapping[str, bytes], make_folder: bool) -> None:
     for name in files:
-        try:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {folder / name}: {error.strerror or error}") from error
+        _spare_weights(folder / name)
+    if make_folder or os.path.isdir(folder):
+        for name in files:
+            try:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot write {folder / name}: {error.strerror or error}") from error
     write_all({folder / name: content for name, content in files.items()})
+
+
+def _spare_weights(path: Path) -> None:
+    """People take saving for a way to change the tokenizer inside a model's file."""
+    try:
+        head = read_head(path)
+    except LoadError:  # there is no such file, or nothing in it to lose
+        return
+    if registry().hook.tokfw_has_weights(head=head):
+        raise InputError(
+            f"{path} holds a model's weights, which would be lost: tokfw writes only a tokenizer. "
+            "Save to another file."
+        )
 
 
 def _report_older_files(path: Path, written: Container[str], spec: dict[str, Any]) -> None:
@@ -69,8 +91,8 @@ def _report_older_files(path: Path, written: Container[str], spec: dict[str, Any
     folder, amended = Folder(path), dict(spec)
     try:
         picked = tokenizer_in(folder)
-        if picked and picked.name not in written:
-            warn(f"loading {path} will read its older {picked.name}, not what was saved. Remove that file.")
+        if picked and picked not in written:
+            warn(f"loading {path} will read its older {picked}, not what was saved. Remove that file.")
             return
         registry().hook.tokfw_amend(spec=amended, folder=folder)
     except LoadError as error:

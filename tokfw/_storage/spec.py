@@ -17,6 +17,7 @@ from tokfw._components.fields import UNIONS, describe_mismatch, fields_of, fits,
 from tokfw._discovery.registry import check_fields, registry
 from tokfw._errors import InputError, LoadError, PluginError, TokfwError, warn
 from tokfw._options import ROLES, Padding, Truncation
+from tokfw._storage.assets import Asset, pack_asset, read_asset
 from tokfw.files import MAX_TOKENS
 
 _EXTRAS = (
@@ -35,6 +36,7 @@ _DIRECTIONS = {"Right": "right", "Left": "left"}
 # Real files nest sequences two deep.
 MAX_DEPTH = 32
 _SCALARS = {str, int, float, bool, type(None)}
+_NOT_JSON = (Component, Asset, enum.Enum, bytes)
 
 
 def read_component(kind: str, data: Any, where: str, depth: int = 0) -> Any:
@@ -95,7 +97,7 @@ def _read(value: Any, hint: Any, where: str, depth: int, accepted: Any) -> Any:
 def _is_nested(hint: Any) -> bool:
     """Whether a type holds more than JSON has: instances, or keys that are numbers."""
     origin, args = parts_of(hint)
-    if isinstance(origin, type) and (attrs.has(origin) or issubclass(origin, Component | enum.Enum | bytes)):
+    if isinstance(origin, type) and (attrs.has(origin) or issubclass(origin, _NOT_JSON)):
         return True
     return (origin in (dict, Mapping) and args[:1] == (int,)) or any(map(_is_nested, args))
 
@@ -110,6 +112,8 @@ def _read_nested(value: Any, hint: Any, where: str, depth: int) -> Any:
         return read(value, plain or next(filter(_is_nested, args)))
     if issubclass(origin, Component):
         return read_component(origin.kind, value, where, depth)
+    if origin is Asset:
+        return read_asset(value, where)
     if attrs.has(origin):
         return read_fields(origin, value, where, depth)
     if issubclass(origin, Mapping):
@@ -155,6 +159,8 @@ def write(value: Any, where: str) -> Any:
         return value
     if isinstance(value, Component) or attrs.has(type(value)):
         return _write_fields(value, where)
+    if isinstance(value, Asset):
+        return pack_asset(value)
     if isinstance(value, Mapping):
         if set(map(type, value)) <= {str} and _is_flat(value.values()):
             return value if type(value) is dict else dict(value)

@@ -1,6 +1,7 @@
 """The argument SOURCE, and the options that several commands have."""
 
 import functools
+import json
 import os
 from collections.abc import Callable
 from typing import Any
@@ -65,30 +66,72 @@ def _special_tokens(
     return {token: int(id_) for token, _, id_ in pairs} or None
 
 
-_LOAD_OPTIONS = {
+def _named_values(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
+    options = {}
+    for name, equals, text in (value.partition("=") for value in values):
+        if not (equals and name.isidentifier()) or name == "source":
+            raise click.BadParameter("write it as NAME=VALUE, with the name of an option of tokfw.load")
+        if name in options:
+            raise click.BadParameter(f"{name} is given twice")
+        try:
+            options[name] = json.loads(text)
+        except (ValueError, RecursionError):
+            options[name] = text
+    return options
+
+
+_OPTION = click.option(
+    "--option",
+    "named_options",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_named_values,
+    help="An option of tokfw.load or of a plugin, such as subfolder=tokenizer. VALUE is JSON, or else text.",
+)
+# The flags that release 0.1 had for some options. A new option needs none.
+_ALIASES = {
     "revision": click.option("--revision", help="The branch, tag or commit of a hub model."),
     "algorithm": click.option(
-        "--algorithm",
-        type=click.Choice(["auto", "merge", "unigram"]),
-        help="How to run a GGUF `llama` vocabulary.",
+        "--algorithm", type=click.Choice(["auto", "merge", "unigram"]), help="Short for --option algorithm=."
     ),
-    "pattern": click.option("--pattern", help="The split pattern of a rank file."),
+    "pattern": click.option("--pattern", help="Short for --option pattern=."),
     "special_tokens": click.option(
         "--special-token",
         "special_tokens",
         multiple=True,
         metavar="TOKEN=ID",
         callback=_special_tokens,
-        help="A special token of a rank file.",
+        help="One entry of --option special_tokens=.",
     ),
 }
 
 
-def load_options(command: Command) -> Command:
-    """Adds the options of loading, which reach the command as the keywords that `load` takes."""
-    for option in reversed(_LOAD_OPTIONS.values()):
+def _with_load_flags(command: Command) -> Command:
+    for option in reversed([_OPTION, *_ALIASES.values()]):
         command = option(command)
     return command
+
+
+def _pop_load_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Takes the values of those flags out of a command's arguments, as the keywords that `load` takes."""
+    options: dict[str, Any] = arguments.pop("named_options")
+    for name in _ALIASES:
+        if (value := arguments.pop(name)) is not None and options.setdefault(name, value) != value:
+            raise click.UsageError(f"{name} is given twice: by --option, and by its own flag")
+    return options
+
+
+def load_options(command: Command) -> Command:
+    """Adds the options of loading, which reach the command as the keywords that `load` takes."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> Any:
+        options = _pop_load_options(arguments)
+        if taken := options.keys() & arguments.keys():
+            raise click.UsageError(f"this command cannot pass on the option {min(taken)}")
+        return command(**arguments, **options)
+
+    return _with_load_flags(run)
 
 
 def load(source: str, **options: Any) -> tokfw.Tokenizer:
@@ -108,7 +151,7 @@ def with_tokenizer(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(source: str, **arguments: Any) -> Any:
-        options = {name: arguments.pop(name) for name in _LOAD_OPTIONS}
-        return command(tok=load(source, **options), **arguments)
+        tok = load(source, **_pop_load_options(arguments))
+        return command(tok=tok, **arguments)
 
-    return click.argument("source")(load_options(run))
+    return click.argument("source")(_with_load_flags(run))

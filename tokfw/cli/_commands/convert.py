@@ -7,13 +7,13 @@ import click
 
 import tokfw
 from tokfw._options import ROLES
+from tokfw._storage.finding import suffixes
 from tokfw._storage.loading import as_path
-from tokfw._storage.saving import means_folder, write_whole
+from tokfw._storage.saving import formats, means_folder
 from tokfw.cli._options import json_option, with_tokenizer
 from tokfw.cli._probe import ids_or_none, probes
 from tokfw.cli._streams import print_json
 
-_READ_ONLY_SUFFIXES = (".model", ".tiktoken", ".txt")
 _ADDED_TOKENS_PROBED = 24
 
 
@@ -32,7 +32,7 @@ class _Comparison(NamedTuple):
     "--format",
     "format_",
     metavar="FORMAT",
-    help="json, json-2.0, gguf, or a plugin's. The default is gguf for a .gguf file, and else json.",
+    help="A format that a plugin writes. The default follows OUTPUT's suffix, and is otherwise json.",
 )
 @json_option
 def command(tok: tokfw.Tokenizer, output: str, format_: str | None, as_json: bool) -> None:
@@ -46,17 +46,14 @@ def command(tok: tokfw.Tokenizer, output: str, format_: str | None, as_json: boo
     path = as_path(output, "OUTPUT")
     into_folder = means_folder(output)
     format_ = format_ or ("json" if into_folder else _format_of(path))
-    _spare_weights(path)
     with tempfile.TemporaryDirectory() as scratch:
         trial = Path(scratch) if into_folder else Path(scratch, path.name)
         losses = _save(tok, trial, format_)
         copy = _load_again(trial, format_)
         comparison = _compare(tok, copy)
         _refuse_unless_explained(comparison, losses, format_)
-        if into_folder:  # saved anew, to hear of older files there that outrank the new ones
-            losses = _save(tok, f"{path}/", format_)
-        else:
-            write_whole(path, trial.read_bytes())
+    # Saving again, in place of a copy, tells of older files in a folder that outrank the new ones.
+    losses = _save(tok, output, format_)
     losses += _roles_gained(tok, copy)
     if as_json:
         print_json({"output": output, "format": format_, "losses": losses, **comparison._asdict()})
@@ -65,23 +62,12 @@ def command(tok: tokfw.Tokenizer, output: str, format_: str | None, as_json: boo
 
 
 def _format_of(path: Path) -> str:
-    if path.suffix.lower() in _READ_ONLY_SUFFIXES:
-        raise tokfw.InputError(
-            f"tokfw reads {path.suffix} files, but cannot write them. End OUTPUT in .json or .gguf."
-        )
-    return "gguf" if path.suffix.lower() == ".gguf" else "json"
-
-
-def _spare_weights(path: Path) -> None:
-    """People take `convert` for a way to change the tokenizer inside a model's file."""
-    if path.is_file():
-        with path.open("rb") as file:
-            magic, _version, tensor_count = file.read(4), file.read(4), file.read(8)
-        if magic == b"GGUF" and any(tensor_count):
-            raise tokfw.InputError(
-                f"{path} holds a model's weights, which would be lost: tokfw writes only a tokenizer. "
-                "Name another OUTPUT."
-            )
+    suffix, written = path.suffix.lower(), formats()
+    fitting = [format_ for format_ in written if written[format_] == suffix]
+    if not fitting and suffix in suffixes():
+        others = " or ".join(sorted(set(written.values())))
+        raise tokfw.InputError(f"tokfw reads {suffix} files, but cannot write them. End OUTPUT in {others}.")
+    return fitting[0] if fitting else "json"
 
 
 def _save(tok: tokfw.Tokenizer, target: Path | str, format_: str) -> list[str]:
@@ -103,13 +89,13 @@ def _load_again(path: Path, format_: str) -> tokfw.Tokenizer:
 
 
 def _roles_gained(original: tokfw.Tokenizer, copy: tokfw.Tokenizer) -> list[str]:
-    """GGUF has a default for a role that is left out, and it may be an ordinary token such as ","."""
+    """A format may have a default for a role that is left out, even an ordinary token such as ","."""
     gained = [
         f"{role} is now {getattr(copy, role)!r}"
         for role in ROLES
         if getattr(original, f"{role}_id") is None and getattr(copy, role) is not None
     ]
-    cure = "A model's folder names more roles than its tokenizer.json does."
+    cure = "A model's folder names more roles than its tokenizer's own file does."
     return (
         [f"the format fills in roles that SOURCE leaves open: {', '.join(gained)}. {cure}"] if gained else []
     )
