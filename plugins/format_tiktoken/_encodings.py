@@ -1,159 +1,189 @@
-"""Completes a rank file with what it does not hold: a split pattern and special tokens."""
+"""The well-known encodings. Each has what a rank file does not hold: a split pattern and special tokens."""
 
-import re
-import warnings
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from tokfw import InputError, LoadError, TokfwWarning, files
-from tokfw.text import BYTE_ALPHABET, Scanner, compile_pattern, from_alphabet, to_oniguruma
-from tokfw_plugins.format_tiktoken import _ranks
+from tokfw.specs import GPT2_PATTERN, LLAMA3_PATTERN, O200K_PATTERN, Spec
 
-_Json = dict[str, Any]
 
-# These are in tiktoken's dialect. Each matches all of any text.
-_GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
-_CL100K = (
+class Encoding(NamedTuple):
+    """How a model uses a rank file."""
+
+    sha256: str
+    """That of the rank file. Its first lines would not tell it: Llama 3's begins with all of cl100k_base."""
+    pattern: str
+    """In tiktoken's dialect."""
+    special_tokens: Mapping[str, int]
+    roles: Mapping[str, str] = {}
+    stop_tokens: tuple[str, ...] = ()
+    normalizer: Spec | None = None
+
+
+_CL100K_PATTERN = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
     r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
 )
-_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-_LEAD = r"[^\r\n\p{L}\p{N}]?"
-_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
-_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
-_LLAMA3 = _CONTRACTION + "|" + _LEAD + r"\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
-_O200K = (
-    f"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}?|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}?|"
-    r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + _SPACES
+_QWEN_PATTERN = LLAMA3_PATTERN.replace("{1,3}", "")
+# Kimi keeps Han characters apart from other letters, and Tekken has no rule for contractions.
+_KIMI_PATTERN = r"[\p{Han}]+|" + O200K_PATTERN.replace(r"\p{M}]", r"\p{M}&&[^\p{Han}]]").replace(
+    r"\n/]", r"\n]"
 )
-_UTF8_ALPHABET = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]  # no text has the other bytes
-_ROLES = {"<|endoftext|>": "eos_token", "<|begin_of_text|>": "bos_token", "<|end_of_text|>": "eos_token"}
+_TEKKEN_PATTERN = O200K_PATTERN.replace("(?i:'s|'t|'re|'ve|'m|'ll|'d)?", "").replace("{1,3}", "")
+
+GAPLESS_PATTERNS = {
+    *(GPT2_PATTERN, LLAMA3_PATTERN, O200K_PATTERN),
+    *(_CL100K_PATTERN, _QWEN_PATTERN, _KIMI_PATTERN, _TEKKEN_PATTERN),
+}
+"""Patterns that match every character of any text."""
 
 
-class _Encoding(NamedTuple):
-    name: str
-    pattern: str
-    special_tokens: dict[str, int]
-
-
-def _specials(**ids: int) -> dict[str, int]:
+def _at(**ids: int) -> dict[str, int]:
     return {f"<|{name}|>": id_ for name, id_ in ids.items()}
 
 
-def _llama3_specials() -> dict[str, int]:
+def _in_order(first_id: int, names: Iterable[str]) -> dict[str, int]:
+    return {f"<|{name}|>": id_ for id_, name in enumerate(names, first_id)}
+
+
+def _numbered(stem: str, start: int, stop: int) -> list[str]:
+    return [f"{stem}_{number}" for number in range(start, stop)]
+
+
+def _harmony() -> dict[str, int]:
+    """tiktoken has two names for the id 200018. This has the one that gpt-oss's tokenizer.json has."""
+    named = {199998: "startoftext", 199999: "endoftext", 200002: "return", 200003: "constrain"}
+    named |= {200005: "channel", 200006: "start", 200007: "end", 200008: "message", 200012: "call"}
+    named |= {200018: "endofprompt"}
+    return _in_order(199998, (named.get(id_, f"reserved_{id_}") for id_ in range(199998, 201088)))
+
+
+def _llama3() -> dict[str, int]:
     """The names of the first release. Later ones gave some of the reserved tokens a name."""
     named = {0: "begin_of_text", 1: "end_of_text", 6: "start_header_id", 7: "end_header_id", 9: "eot_id"}
-    reserved = (f"reserved_special_token_{number}" for number in range(256))
-    return {f"<|{named.get(i) or next(reserved)}|>": 128000 + i for i in range(256)}
+    reserved = iter(_numbered("reserved_special_token", 0, 256))
+    return _in_order(128000, (named.get(place) or next(reserved) for place in range(256)))
 
 
-# By the start of the file's SHA-256. Its first lines would not do: Llama 3's begins with all of cl100k_base.
-_WELL_KNOWN = {
-    "306cd27f03c1": _Encoding("r50k_base", _GPT2, _specials(endoftext=50256)),
-    "94b5ca7dff4d": _Encoding("p50k_base", _GPT2, _specials(endoftext=50256)),
-    "223921b76ee9": _Encoding(
-        "cl100k_base",
-        _CL100K,
-        _specials(
-            endoftext=100257, fim_prefix=100258, fim_middle=100259, fim_suffix=100260, endofprompt=100276
+def _llama4() -> dict[str, int]:
+    def reserved(group: str, start: int, stop: int) -> list[str]:
+        return _numbered(f"{group}_reserved_special_token", start, stop)
+
+    names = [
+        *("begin_of_text", "end_of_text", "fim_prefix", "fim_middle", "fim_suffix"),
+        *("header_start", "header_end", "eom", "eot", "step", *reserved("text_post_train", 0, 6)),
+        *("python_start", "python_end", "finetune_right_pad", *reserved("text_post_train", 8, 69)),
+        *("image_start", "image_end", *reserved("vision", 0, 2), "tile_x_separator", "tile_y_separator"),
+        *(
+            *reserved("vision", 2, 6),
+            "image",
+            *reserved("vision", 6, 7),
+            "patch",
+            *reserved("vision", 7, 1048),
         ),
-    ),
-    "446a9538cb6c": _Encoding("o200k_base", _O200K, _specials(endoftext=199999, endofprompt=200018)),
-    "82e9d31979e9": _Encoding("Llama 3", _LLAMA3, _llama3_specials()),
+        *(*reserved("reasoning", 0, 8), "reasoning_thinking_start", "reasoning_thinking_end"),
+    ]
+    return _in_order(200000, names + _numbered("reserved_special_token", 0, 2048 - len(names)))
+
+
+def _phi3_small() -> dict[str, int]:
+    names = [
+        "dummy_id_2",
+        "endoftext",
+        "fim_prefix",
+        "fim_middle",
+        "fim_suffix",
+        "system",
+        "user",
+        "assistant",
+    ]
+    names += ["dummy_id_0", "dummy_id_1", "end", *_numbered("dummy_id", 3, 12), "endofprompt"]
+    return _in_order(100256, names + _numbered("dummy_id", 12, 87))
+
+
+def kimi_tokens(named: Mapping[int, str], first_id: int = 163584) -> dict[str, int]:
+    """Kimi has 256 special tokens after its ranks, and each release names some of them."""
+    return {named.get(id_, f"<|reserved_token_{id_}|>"): id_ for id_ in range(first_id, first_id + 256)}
+
+
+_KIMI_K2_NAMES = {
+    **dict(enumerate(["[BOS]", "[EOS]", "<|im_end|>", "<|im_user|>", "<|im_assistant|>"], 163584)),
+    163590: "<|start_header_id|>",
+    163591: "<|end_header_id|>",
+    163593: "[EOT]",
+    163594: "<|im_system|>",
+    163595: "<|tool_calls_section_begin|>",
+    163596: "<|tool_calls_section_end|>",
+    163597: "<|tool_call_begin|>",
+    163598: "<|tool_call_argument_begin|>",
+    163599: "<|tool_call_end|>",
+    163601: "<|im_middle|>",
+    163838: "[UNK]",
+    163839: "[PAD]",
 }
+# In the order of their tokens. Whisper large-v3 added the last one, which moved all the tokens after it.
+_WHISPER_LANGUAGES = """
+    en zh de es ru ko fr ja pt tr pl ca nl ar sv it id hi fi vi he uk el ms cs ro da hu ta no th ur hr bg lt
+    la mi ml cy sk te fa lv bn sr az sl kn et mk br eu is hy ne mn bs kk sq sw gl mr pa si km sn yo so af oc
+    ka be tg sd gu am yi lo uz fo ht ps tk nn mt sa lb my bo tl mg as tt haw ln ha ba jw su yue
+"""
 
 
-def read(path: Path, pattern: object, special_tokens: object) -> _Json:
-    lines = files.read_lines(path)
-    ranks = _ranks.read_ranks(lines)
-    encoding = _with_options(_WELL_KNOWN.get(_ranks.digest(lines)[:12]), pattern, special_tokens)
-    if missing := sum(character not in ranks for character in _UTF8_ALPHABET):
-        message = (
-            f"{path.name} has no token for {missing} bytes. They are dropped, where tiktoken would fail."
-        )
-        warnings.warn(message, TokfwWarning, stacklevel=2)
-    specials = dict(sorted(encoding.special_tokens.items(), key=lambda item: item[1]))
-    fixed = _fixed_in_vocabulary(specials, ranks)
-    regex = to_oniguruma(encoding.pattern)
-    # tiktoken drops what the pattern does not match.
-    drops = encoding.pattern not in (_GPT2, _CL100K, _O200K, _LLAMA3)
-    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
-    steps = [_split(regex, drops), byte_level, *_guards(fixed, regex, ranks)]
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
-    return {
-        "model": {
-            "type": "BPE",
-            "vocab": ranks | fixed,
-            "merges": _ranks.derive_merges(ranks),
-            "ignore_merges": True,
-        },
-        "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
-        "decoder": byte_level,
-        "added_tokens": [{"id": id_, "content": token} | flags for token, id_ in specials.items()],
-        "format": "tiktoken rank file" + f" ({encoding.name})" * bool(encoding.name),
-    } | {role: token for token, role in _ROLES.items() if token in specials}
+def _whisper(first_id: int, languages: int) -> dict[str, int]:
+    tasks = ["translate", "transcribe", "startoflm", "startofprev", "nospeech", "notimestamps"]
+    times = [f"{step // 50}.{step % 50 * 2:02}" for step in range(1501)]  # each 0.02 s, up to 30 s
+    names = ["endoftext", "startoftranscript", *_WHISPER_LANGUAGES.split()[:languages], *tasks, *times]
+    return _in_order(first_id, names)
 
 
-def _with_options(known: _Encoding | None, pattern: object, special_tokens: object) -> _Encoding:
-    if known is None and pattern is None:
-        names = ", ".join(encoding.name for encoding in _WELL_KNOWN.values())
-        raise LoadError(
-            "a rank file does not hold its split pattern. Pass pattern= (tiktoken's pat_str) and any "
-            f"special_tokens=. If this should be one of {names}, it is cut off or changed: get it again."
-        )
-    encoding = known or _Encoding("", "", {})
-    if pattern is not None:
-        if not isinstance(pattern, str) or not pattern:
-            raise InputError(f"pattern must be a regular expression as a str, not {pattern!r:.60}")
-        encoding = encoding._replace(pattern=pattern)
-    if special_tokens is None:
-        return encoding
-    if not isinstance(special_tokens, Mapping) or not all(
-        isinstance(token, str) and token and type(id_) is int and id_ >= 0
-        for token, id_ in special_tokens.items()
-    ):
-        raise InputError(f"special_tokens must map each token to its id, not {special_tokens!r:.60}")
-    return encoding._replace(special_tokens=dict(special_tokens))
+_R50K = "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930"
+_P50K = "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069"
+_CL100K = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
+_O200K = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
+_WHISPER = "b34b360dbb493e781e479794586d661700670d65564001f23024971d1f2fa126"
 
-
-def _fixed_in_vocabulary(specials: dict[str, int], ranks: dict[str, int]) -> dict[str, int]:
-    """The special tokens that the model must hold, as an added token outside it just takes the next id."""
-    tokens = dict(zip(ranks.values(), ranks, strict=True))
-    for token, id_ in specials.items():
-        if tokens.setdefault(id_, token) != token:
-            raise InputError(f"the special token {token!r} cannot have the id {id_}: {tokens[id_]!r} has it")
-        if ranks.get(token, id_) != id_:
-            raise InputError(f"the special token {token!r} is an ordinary token too, of rank {ranks[token]}")
-    new = {token: id_ for token, id_ in specials.items() if token not in ranks}
-    return {} if list(new.values()) == list(range(len(ranks), len(ranks) + len(new))) else new
-
-
-def _split(regex: str, drops: bool = False) -> _Json:
-    behavior = "Removed" if drops else "Isolated"
-    return {"type": "Split", "pattern": {"Regex": regex}, "behavior": behavior, "invert": drops}
-
-
-def _guards(fixed: dict[str, int], regex: str, ranks: dict[str, int]) -> list[_Json]:
-    """A split that keeps plain text from reaching the special tokens in the model.
-
-    The model takes a word whole if it has it. So a word that spells a special token is cut beforehand
-    into the tokens that merging would give. The well-known encodings have no such word.
-    """
-    cuts, scanner = [], compile_pattern({"Regex": regex})
-    for token in fixed:
-        if _can_be_a_word(token, regex, scanner):
-            parts = ["".join(rf"\x{{{ord(c):X}}}" for c in part) for part in _ranks.merge(token, ranks)]
-            for i, part in enumerate(parts):
-                cuts.append(rf"(?<=\A{''.join(parts[:i])}){part}(?={''.join(parts[i + 1 :])}\z)")
-    return [_split("|".join(cuts))] if cuts else []
-
-
-def _can_be_a_word(token: str, regex: str, scanner: Scanner) -> bool:
-    text = (from_alphabet(token) or b"").decode(errors="ignore")
-    if text and re.search(r"\(\?<?=", regex):  # a lookaround may ask for any neighbour at all
-        return True
-    return bool(text) and any(
-        (len(around), len(around + text)) in scanner.scan(around + text + around) for around in ("", *" a0.")
-    )
+# Of the encodings that share a file, the first is the one that the file alone stands for.
+ENCODINGS = {
+    "r50k_base": Encoding(_R50K, GPT2_PATTERN, _at(endoftext=50256)),
+    "p50k_base": Encoding(_P50K, GPT2_PATTERN, _at(endoftext=50256)),
+    "p50k_edit": Encoding(
+        _P50K, GPT2_PATTERN, _at(endoftext=50256, fim_prefix=50281, fim_middle=50282, fim_suffix=50283)
+    ),
+    "cl100k_base": Encoding(
+        _CL100K,
+        _CL100K_PATTERN,
+        _at(endoftext=100257, fim_prefix=100258, fim_middle=100259, fim_suffix=100260, endofprompt=100276),
+    ),
+    "o200k_base": Encoding(_O200K, O200K_PATTERN, _at(endoftext=199999, endofprompt=200018)),
+    "o200k_harmony": Encoding(
+        _O200K, O200K_PATTERN, _harmony(), {"bos_token": "<|startoftext|>"}, ("<|return|>", "<|call|>")
+    ),
+    "Llama 3": Encoding(
+        "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55",
+        LLAMA3_PATTERN,
+        _llama3(),
+        stop_tokens=("<|eot_id|>",),
+    ),
+    "Llama 4": Encoding(
+        "d0bdbaf59b0762c8c807617e2d8ea51420eb1b1de266df2495be755c8e0ed6ed",
+        O200K_PATTERN,
+        _llama4(),
+        {"pad_token": "<|finetune_right_pad|>"},
+        ("<|eom|>", "<|eot|>"),
+    ),
+    "Kimi": Encoding(
+        "b6c497a7469b33ced9c38afb1ad6e47f03f5e5dc05f15930799210ec050c5103",
+        _KIMI_PATTERN,
+        kimi_tokens(_KIMI_K2_NAMES),
+        {"bos_token": "[BOS]", "eos_token": "[EOS]", "unk_token": "[UNK]", "pad_token": "[PAD]"},
+    ),
+    "Qwen": Encoding(
+        "b2b1b8dfb5cc5f024bafc373121c6aba3f66f9a5a0269e243470a1de16a33186",
+        _QWEN_PATTERN,
+        _in_order(151643, ["endoftext", "im_start", "im_end", *_numbered("extra", 0, 205)]),
+        normalizer={"type": "NFC"},
+    ),
+    "Phi-3-small": Encoding(_CL100K, _CL100K_PATTERN, _phi3_small(), {"bos_token": "<|endoftext|>"}),
+    "Whisper": Encoding(_WHISPER, GPT2_PATTERN, _whisper(50257, 99)),
+    "Whisper v3": Encoding(_WHISPER, GPT2_PATTERN, _whisper(50257, 100)),
+    "Whisper English": Encoding(_R50K, GPT2_PATTERN, _whisper(50256, 99)),
+}

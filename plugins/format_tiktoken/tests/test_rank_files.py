@@ -89,7 +89,7 @@ def test_special_tokens_that_cannot_work_are_refused(load, specials):
 
 
 def test_merges_that_ranks_imply_have_a_limit(load, monkeypatch):
-    monkeypatch.setattr("tokfw_plugins.format_tiktoken._ranks._MAX_MERGES", 1000)
+    monkeypatch.setattr("tokfw.specs._MAX_MERGES", 1000)
     with pytest.raises(LoadError, match="more than 1,000 merges"):
         load(lines(BYTES + [b"a" * length for length in range(2, 50)]), pattern=WORDS)
 
