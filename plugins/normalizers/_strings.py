@@ -52,7 +52,7 @@ class Prepend(Normalizer):
     def kernel(self) -> object:
         from tokfw_plugins.normalizers._string_kernels import PrependKernel
 
-        return PrependKernel(self.prepend) if self.prepend else None
+        return PrependKernel(self.prepend)
 
 
 @attrs.frozen
@@ -89,19 +89,24 @@ class Replace(Normalizer):
         return None if regex in _START_OF_TEXT else _Unmarked(self)
 
     def kernel(self) -> object:
-        from tokfw_plugins.normalizers._string_kernels import InsertAtStart, ReplaceKernel
+        return self._kernel(marks_start=True)
 
-        if self.pattern.get("Regex") in _START_OF_TEXT:
-            return InsertAtStart(self.content)
+    def _kernel(self, marks_start: bool) -> object:
+        from tokfw_plugins.normalizers._string_kernels import ReplaceKernel
+
         scanner = kernel_of(self._scanner)
-        return scanner and ReplaceKernel(scanner, self.content)
+        return scanner and ReplaceKernel(scanner, self.content, marks_start)
 
 
 class _Unmarked(Normalizer):
-    """A Replace whose pattern has an anchor, less what it inserts at the start of the text."""
+    """Runs a Replace on text that continues a sequence, and leaves out what it would insert at the start."""
 
     def __init__(self, replace: Replace) -> None:
         self._replace = replace
 
     def normalize(self, text: str) -> Iterable[Edit]:
         return (edit for edit in self._replace.normalize(text) if edit.end > 0)
+
+    def kernel(self) -> object:
+        # A subclass of Replace may have changed what it does.
+        return self._replace._kernel(marks_start=False) if type(self._replace) is Replace else None

@@ -125,3 +125,9 @@ class UnicodeScripts(PreTokenizer):
                 start, current = position, script
         if current != "\0":
             yield start, len(text)
+
+    def kernel(self) -> object:
+        from tokfw.kernel.base import PreTokenizerKernel
+        from tokfw_plugins.pre_tokenizers._kernel import ByScript
+
+        return PreTokenizerKernel(splitter=ByScript(script_table()))

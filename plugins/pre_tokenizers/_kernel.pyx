@@ -1,10 +1,18 @@
-"""The compiled copies of the pre-tokenizers."""
+"""The compiled copies of the pre-tokenizers.
 
+Each reads the text once, and writes its words straight into the array of spans. `Cut` serves all those that
+have a `behavior`. It lets a scanner fill the array with matches, moves them to the array's upper half, and
+writes the words from the bottom. A match gives at most two words, itself and the gap before it, so the
+writing never overtakes the reading.
+
+For "a-b" with "MergedWithNext", the scanner finds (1, 2). `Cut` writes the gap (0, 1), then the match
+(1, 2), and extends that by the last gap to (1, 3).
+"""
 
 from libc.string cimport memcmp, memmove
 
-from tokfw.kernel.base cimport INTERFACE, Edits, Rewriter, Splitter, put_edit
-from tokfw.kernel.buffers cimport Span, Spans, byte, character_size, read_character, reserve
+from tokfw.kernel.base cimport INTERFACE, LONGEST_TEXT, Edits, Rewriter, Splitter, put_edit
+from tokfw.kernel.buffers cimport Span, Spans, byte, character_size, put_span, read_character, reserve
 from tokfw.kernel.vectors cimport ByteSet, add_byte, find_byte
 
 from tokfw_plugins.pre_tokenizers._behavior import JOINED
@@ -16,7 +24,7 @@ cdef struct Cutting:
 
 
 cdef class Cut(Splitter):
-    """As `cut`: the words that a behavior makes of a scanner's matches."""
+    """As `cut`: the words that a behavior makes of a scanner's matches, which may be empty."""
 
     interface = INTERFACE
 
@@ -32,9 +40,17 @@ cdef class Cut(Splitter):
 
     cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
         self.scanner.split(text, size, spans)
-        if self.isolates and self.scanner.gapless:
+        return self.cut(size, spans)
+
+    cdef Py_ssize_t split_start(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        size = self.scanner.split_start(text, size, spans)
+        self.cut(size, spans)
+        return size
+
+    cdef int cut(self, size_t size, Spans* spans) except -1 nogil:
+        """Turns the matches in a text of this size into its words."""
+        if self.scanner.gapless and (self.isolates or (self.removes and self.invert)):
             return 0
-        # There are at most twice as many words as matches, so with the matches moved up, none is overwritten.
         cdef size_t i, count = spans.size, position = 0
         reserve(spans, count + 2)
         cdef Span* matches = <Span*>memmove(spans.data + count + 2, spans.data, count * sizeof(Span))
@@ -49,17 +65,34 @@ cdef class Cut(Splitter):
         if position < size:
             self.stretch(&cutting, position, size, self.invert)
         spans.size = cutting.out - spans.data
+        if spans.size and spans.data[spans.size - 1].start == size:  # an empty match at the end
+            spans.size -= 1
         return 0
 
     cdef inline void stretch(
         self, Cutting* cutting, size_t start, size_t end, bint is_delimiter
     ) noexcept nogil:
-        if cutting.was_delimiter >= 0 and self.joined[2 * cutting.was_delimiter + is_delimiter]:
-            (cutting.out - 1).end = end
-        elif not (is_delimiter and self.removes):
-            cutting.out[0] = Span(start, end)
+        """Takes the next match or gap."""
+        cdef Span* out = cutting.out
+        if self.removes:
+            out[0] = Span(start, end)
+            cutting.out += start < end and not is_delimiter
+        elif cutting.was_delimiter >= 0 and (
+            self.joined[2 * cutting.was_delimiter + is_delimiter] or (out - 1).start == start
+        ):
+            (out - 1).end = end  # the behavior joins the two, or the last word is still empty
+        else:
+            out[0] = Span(start, end)
             cutting.out += 1
         cutting.was_delimiter = is_delimiter
+
+
+cdef class _Forward(Splitter):
+    """A splitter that never looks ahead: whether it cuts before a character depends on nothing after it."""
+
+    cdef Py_ssize_t split_start(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        self.split(text, size, spans)
+        return size
 
 
 cdef enum:
@@ -67,7 +100,7 @@ cdef enum:
     ALONE = 2
 
 
-cdef class ByClass(Splitter):
+cdef class ByClass(_Forward):
     """Cuts where the letter of `table_of` changes. White space is dropped, and members may stand alone."""
 
     interface = INTERFACE
@@ -100,6 +133,52 @@ cdef class ByClass(Splitter):
         return 0
 
 
+cdef class ByScript(_Forward):
+    """As `UnicodeScripts.split`. The table gives each code point's script, or 0 if it goes with any."""
+
+    interface = INTERFACE
+
+    cdef bytes _table
+    cdef const byte* table
+
+    def __init__(self, bytes table not None):
+        self._table, self.table = table, table
+
+    cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        cdef size_t at = 0, following = 0, start = 0
+        cdef byte current = 0, script
+        while at < size:
+            script = self.table[read_character(text, &following)]
+            if script and script != current:
+                if current:
+                    put_span(spans, start, at)
+                start, current = at, script
+            at = following
+        return put_span(spans, start, size) if current else 0
+
+
+cdef class ByLength(_Forward):
+    """As `FixedLength.split`."""
+
+    interface = INTERFACE
+
+    cdef size_t length
+
+    def __init__(self, length):
+        if length < 1:
+            raise ValueError("length must be 1 or more")
+        self.length = min(length, LONGEST_TEXT)
+
+    cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        cdef size_t start = 0, end = 0, count = 0
+        while end < size:
+            end, count = end + character_size(text[end]), count + 1
+            if count == self.length or end == size:
+                put_span(spans, start, end)
+                start, count = end, 0
+        return 0
+
+
 cdef class Marking(Rewriter):
     """Puts a mark in front of text that starts with neither it nor a space, and writes spaces as the mark."""
 
@@ -129,3 +208,7 @@ cdef class Marking(Rewriter):
             put_edit(edits, at, at + 1, self.mark, self.length)
             at = find_byte(&self.space, text, at + 1, size)
         return 0
+
+    cdef Py_ssize_t rewrite_start(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        self.rewrite(text, size, edits)
+        return size

@@ -8,11 +8,10 @@ import attrs
 
 from tokfw import Edit, Place, PreTokenizer
 from tokfw.kernel import kernel_of
+from tokfw.specs import GPT2_PATTERN
 from tokfw.text import Scanner, compile_pattern
 from tokfw_plugins.pre_tokenizers._behavior import Span, cut
 from tokfw_plugins.pre_tokenizers._split import check_character, positions_of
-
-GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 
 @attrs.frozen

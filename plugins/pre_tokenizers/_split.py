@@ -76,3 +76,9 @@ class FixedLength(PreTokenizer):
 
     def split(self, text: str) -> Iterable[Span]:
         return ((start, min(start + self.length, len(text))) for start in range(0, len(text), self.length))
+
+    def kernel(self) -> object:
+        from tokfw.kernel.base import PreTokenizerKernel
+        from tokfw_plugins.pre_tokenizers._kernel import ByLength
+
+        return PreTokenizerKernel(splitter=ByLength(self.length))

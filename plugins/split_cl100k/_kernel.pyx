@@ -1,4 +1,10 @@
-"""The compiled copy of `Cl100kScanner`."""
+"""The compiled copy of `Cl100kScanner`. tokfw/kernel/scanning.pyx explains `match` and `starts`.
+
+A word takes one space or sign before it, digits go in groups, and signs take the line breaks after them:
+"f(x) 1234;\\n" gives "f", "(x", ")", " ", "123", "4", ";\\n". `led_starts` and `number_starts` find those
+starts in ASCII. The masks cannot spell a contraction, so `match` takes over at each apostrophe that a
+letter follows.
+"""
 
 from libc.stdint cimport uint64_t
 
@@ -24,6 +30,7 @@ cdef class Cl100kKernel(ClassScanner):
         self.letters = LETTER | MARK if scanner.marks_in_words else LETTER
         self.signs = (SIGN | OTHER | MARK) & ~self.letters
         self.gapless = True
+        self.open_matches = 2  # "\n", " " become one match if another "\n" follows
 
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil:
         cdef byte bits = class_at(text, start)

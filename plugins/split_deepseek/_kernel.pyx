@@ -1,4 +1,9 @@
-"""The compiled copy of `DeepSeekScanner`'s words."""
+"""The compiled copy of `DeepSeekScanner`'s words. tokfw/kernel/scanning.pyx explains `match` and `starts`.
+
+On ASCII letters, signs and white space, the pattern cuts as GPT-4's does without its contractions:
+"a.com, b" gives "a", ".com", ",", " b". The masks know no gaps between matches, so `match` takes over at
+each digit, which this pattern may leave unmatched.
+"""
 
 from libc.stdint cimport uint64_t
 
@@ -12,6 +17,9 @@ from tokfw.kernel.vectors cimport Masks
 
 cdef class WordsKernel(ClassScanner):
     interface = INTERFACE
+
+    def __init__(self):
+        self.open_matches = 2  # "\n", " " become one match if another "\n" follows
 
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil:
         cdef size_t end = signed_ascii_end(text, start), first = start

@@ -1,12 +1,13 @@
 """A scanner for the pattern of GPT-2, which is also the pattern of the ByteLevel pre-tokenizer."""
 
 import tokfw
+from tokfw.specs import GPT2_PATTERN
 from tokfw.text import Scanner
 
 __all__: list[str] = []
 
 _SPELLINGS = (
-    r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
+    GPT2_PATTERN,
     r"'s|'t|'re|'ve|'m|'ll|'d| ?[\p{L}]+| ?[\p{N}]+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
     r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
     # tiktoken's r50k_base and p50k_base

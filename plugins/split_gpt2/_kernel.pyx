@@ -1,4 +1,10 @@
-"""The compiled copy of `Gpt2Scanner`."""
+"""The compiled copy of `Gpt2Scanner`. tokfw/kernel/scanning.pyx explains `match` and `starts`.
+
+A word is a run of letters, of digits or of signs, and takes the space before it. So a match starts where a
+run starts and no space stands before it, and at the first and the last byte of each run of white space:
+"a  b!" gives "a", " ", " b", "!". The masks cannot spell a contraction, so `match` takes over at each
+apostrophe that a letter follows.
+"""
 
 from libc.stdint cimport uint64_t
 
@@ -16,6 +22,7 @@ cdef class Gpt2Kernel(ClassScanner):
 
     def __init__(self):
         self.gapless = True
+        self.open_matches = 2  # "'", "l" become one match if another "l" follows
 
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil:
         cdef size_t end = contraction_end(text, start, False), first = start + (text.data[start] == c' ')

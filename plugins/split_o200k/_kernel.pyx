@@ -1,4 +1,9 @@
-"""The compiled copy of `O200kScanner`."""
+"""The compiled copy of `O200kScanner`. tokfw/kernel/scanning.pyx explains `match` and `starts`.
+
+It cuts as GPT-4's pattern does, but a word also ends where a capital follows a small letter, and keeps its
+contraction: "myHTTPServer's" gives "my", "HTTPServer's". The masks cannot spell a contraction, nor the
+slashes that signs take after a line break, so `match` takes over at those.
+"""
 
 from libc.stdint cimport uint64_t
 
@@ -25,6 +30,7 @@ cdef class O200kKernel(ClassScanner):
     def __init__(self, scanner):
         self.contractions, self.max_digits = scanner.contractions, scanner.max_digits
         self.gapless = True
+        self.open_matches = 2  # "we", "'l" become one match if another "l" follows
 
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil:
         cdef size_t end = word_end(text, start)

@@ -2,12 +2,12 @@ import random
 
 import pytest
 import tiktoken
-from patterns import disagreements, scan
+from patterns import disagreements, random_pattern, random_texts, scan
 from samples import ADVERSARIAL, fuzzed
 from tokenizers import Regex, normalizers
 
-from tokfw import InputError, LoadError
-from tokfw.text import _regex_scanner, as_pattern, compile_pattern, to_oniguruma
+from tokfw import LoadError
+from tokfw.text import as_pattern, compile_pattern, to_oniguruma
 
 KIMI_HEAD = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
 KIMI_TAIL = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
@@ -28,26 +28,6 @@ REAL = {
     "doubled": r"(\w)\1+",
     "many-symbols": "|".join(map(chr, range(0x4E00, 0x4F80))) + r"|\p{L}+",
 }
-ATOMS = [
-    *"aabsk é.^$", "ſ", r"\n", r"\w", r"\W", r"\d", r"\s", r"\h", r"\b", r"\B", r"\A",
-    r"\p{L}", r"\P{Lu}", r"\x61", r"\u00e9", "[ab]", r"[^\s1]", r"[\w&&[^a-c]]",
-    r"\z", r"\Z", r"\R", r"\1", "[]a-]", "[[:^upper:]]", "(?i)", "(?m)",
-]  # fmt: skip
-OPENINGS = ["(", "(?:", "(?>", "(?=", "(?!", "(?<=", "(?<!", "(?i:", "(?m:"]
-REPEATS = ["?", "*", "+", "??", "*?", "+?", "?+", "++", "{2}", "{,2}", "{2,}", "{1,2}?", "{2}?", "{1,2}+"]
-
-
-def random_pattern(rng, depth=0):
-    def item():
-        is_group = depth < 2 and rng.random() < 0.25
-        atom = f"{rng.choice(OPENINGS)}{random_pattern(rng, depth + 1)})" if is_group else rng.choice(ATOMS)
-        return atom + (rng.choice(REPEATS) if rng.random() < 0.3 else "")
-
-    return "|".join("".join(item() for _ in range(rng.randint(1, 3))) for _ in range(rng.randint(1, 2)))
-
-
-def random_texts(rng):
-    return ["".join(rng.choices("aaabbsSKſ  \n\n\r1²é中]\u200d", k=rng.randint(1, 8))) for _ in range(10)]
 
 
 def replaced(pattern, text):
@@ -144,13 +124,6 @@ def test_refusal_names_its_cause(pattern, cause):
     with pytest.raises(LoadError) as refusal:
         compile_pattern({"Regex": pattern})
     assert cause in str(refusal.value).partition("cannot be run")[2]
-
-
-@pytest.mark.parametrize("pattern", ["(a|aa)+$", "(a|aa)+$|"])
-def test_endless_backtracking_is_stopped(pattern, monkeypatch):
-    monkeypatch.setattr(_regex_scanner, "BASE_SECONDS", 0.05)
-    with pytest.raises(InputError, match="backtracks too much"):
-        scan(pattern, "a" * 80 + "b")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,8 @@
-"""The copy of `tokfw.text.scanning`, with the same names, and the same for 64 bytes of ASCII at once."""
+"""The parts of hand-written scanners.
+
+The first half is the compiled copy of `tokfw.text.scanning`, with the same names. The second half does
+the same for 64 bytes of ASCII at once, with bit masks. scanning.pyx explains how the two work together.
+"""
 
 from libc.stdint cimport uint32_t, uint64_t
 
@@ -27,6 +31,9 @@ cdef struct Text:
 cdef class ClassScanner(Splitter):
     cdef bytes _classes
     cdef const byte* classes
+    # How many of a text's last matches may change if the text goes on. The default, 0, means any number.
+    cdef size_t open_matches
+    # The end of the match at `start`, or `start` if there is none.
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil
     # The starts of the matches in 64 bytes that begin with one. It adds to `masks.odd` the bytes that
     # it cannot judge, and `match` takes over before the first of those.

@@ -1,4 +1,21 @@
-"""The loop of hand-written scanners: masks where the text is plain ASCII, and `match` elsewhere."""
+"""The loop of hand-written scanners.
+
+A scanner has two ways to find matches. `match` reads one character at a time, and works on any text.
+`starts` takes 64 bytes of ASCII as bit masks, one for each class, and finds all the matches in them with a
+few shifts. The loop uses `starts` where it can. Its invariant is that `start` is never inside a match, so
+either way can take over from the other.
+
+In GPT-2's pattern, a word starts at the first letter of a run, unless a space stands before it:
+
+    text                               go on, Al
+    letter                             11.11..11
+    firsts(letter)                     1..1...1.
+    firsts(letter) & ~(space << 1)     1........
+    firsts(white)                      ..1...1..
+    firsts(signs)                      .....1...
+
+The last three rows together give the starts of "go", " on", "," and " Al".
+"""
 
 from tokfw.kernel.buffers cimport Span, reserve
 from tokfw.kernel.vectors cimport classify, highest_bit, load, lowest_bit
@@ -33,6 +50,13 @@ cdef class ClassScanner(Splitter):
                 spans.size += end > start
             start = end if end > start else after(&text, start)
         return 0
+
+    cdef Py_ssize_t split_start(self, const byte* data, size_t size, Spans* spans) except -1 nogil:
+        if not self.open_matches:
+            return 0
+        self.split(data, size, spans)
+        spans.size -= min(spans.size, self.open_matches)
+        return spans.data[spans.size - 1].end if spans.size else 0
 
     cdef size_t scan_ascii(self, const Text* text, size_t start, Spans* spans) noexcept nogil:
         """Takes the matches that the next 64 bytes settle, and returns the end of the last."""

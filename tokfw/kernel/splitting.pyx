@@ -1,10 +1,18 @@
-"""Finds a string, or runs of the characters of one class."""
+"""Finds a string, or runs of the characters of one class.
+
+Both kernels look for the bytes with which a match can begin, many bytes at a time, and examine only the
+places where they find one. That is enough because in UTF-8 the first byte of a character never stands
+inside another, so each such place is the start of a character.
+
+To find "▁" (E2 96 81) in "a…▁b", `Literal` stops at the E2 of "…", where the rest differs, and then at the
+E2 of "▁", where it agrees.
+"""
 
 from libc.stdint cimport SIZE_MAX, uint32_t
 from libc.string cimport memcmp
 
 from tokfw.kernel.base cimport INTERFACE
-from tokfw.kernel.buffers cimport Spans, put_span, read_character, write_character
+from tokfw.kernel.buffers cimport character_start, put_span, read_character, write_character
 from tokfw.kernel.vectors cimport add_byte, find_byte
 
 
@@ -29,9 +37,15 @@ cdef class Literal(Splitter):
             at = find_byte(&self.first, text, at + 1, size)
         return 0
 
+    cdef Py_ssize_t split_start(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        if size < self.length:
+            return 0
+        self.split(text, size, spans)
+        return clip(spans, character_start(text, size - self.length))
+
 
 cdef class Runs(Splitter):
-    """Runs of up to `most` characters from some inclusive ranges. It skips quickly over other text."""
+    """Runs of up to `most` characters from some inclusive ranges of code points."""
 
     interface = INTERFACE
 
@@ -61,3 +75,7 @@ cdef class Runs(Splitter):
                 put_span(spans, start, end)
             start = find_byte(&self.firsts, text, end if count else following, size)
         return 0
+
+    cdef Py_ssize_t split_start(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
+        self.split(text, size, spans)
+        return size

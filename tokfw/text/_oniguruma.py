@@ -1,7 +1,7 @@
-"""Translates an Oniguruma pattern, as tokenizers reads it, to the syntax of `regex`.
+"""Parses an Oniguruma pattern, as tokenizers reads it, into the tree of `_syntax`.
 
-The result asks nothing of `regex` but structure: every class, anchor and case is spelt as sets of
-code points. A construct on which the two engines can disagree is refused.
+Every class, anchor and ignored case is spelt out as sets of code points. A construct that Oniguruma
+treats differently from a plain backtracking engine is refused.
 """
 
 import re
@@ -9,6 +9,18 @@ from typing import NamedTuple
 
 from tokfw.text import _properties
 from tokfw.text._classes import ClassReader
+from tokfw.text._syntax import (
+    Atomic,
+    Backreference,
+    Capture,
+    Choice,
+    Lookaround,
+    OneOf,
+    Repeat,
+    Sequence,
+    Syntax,
+    Tree,
+)
 from tokfw.text._unicode import Ranges, complement, ranges_of
 
 # `regex` unrolls the least count of a repeat, so the limit on size counts each copy.
@@ -18,29 +30,12 @@ MAX_SIZE = 100_000
 _NEWLINE = ranges_of("\n")
 _QUANTIFIER = r"([?*+])([?+]?)|\{(?=,?[0-9])([0-9]*+)(,?)([0-9]*+)\}"
 _COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
-_ANCHORS = {
-    "^": r"(?:\A|(?<={newline})(?!\Z))",
-    "$": r"(?={newline}|\Z)",
-    r"\A": r"\A",
-    r"\Z": r"(?={newline}?\Z)",
-    r"\z": r"\Z",
-    r"\b": r"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))",
-    r"\B": r"(?:(?<={word})(?={word})|(?<!{word})(?!{word}))",
-}
-
-
-class Translation(NamedTuple):
-    """`template % spellings` is the pattern, where `spellings[str(i)]` is a class that matches `sets[i]`."""
-
-    template: str
-    sets: list[Ranges]
-    size: int
-    can_be_empty: bool
-    has_backreference: bool
 
 
 class _Part(NamedTuple):
-    source: str
+    """A tree, and what the parser must know about it to refuse what cannot be run."""
+
+    tree: Tree
     can_be_empty: bool = False
     size: int = 1
     repeat: str = ""
@@ -49,7 +44,7 @@ class _Part(NamedTuple):
     """Whether it, or one of its alternatives, is an anchor or a lookaround."""
 
 
-def translate(pattern: str) -> Translation:
+def parse(pattern: str) -> Syntax:
     """Raises a LoadError that names the construct if there is no exact translation."""
     parser = _Parser(pattern)
     whole = parser.alternatives(frozenset())
@@ -57,13 +52,15 @@ def translate(pattern: str) -> Translation:
         parser.refuse("a ) closes nothing")
     if parser.has_backreference and parser.has_unstable_group:
         parser.unsupported("a backreference beside a group that is named, or in a repeat or lookaround,")
-    return Translation(
-        whole.source, list(parser.sets), whole.size, whole.can_be_empty, parser.has_backreference
-    )
+    return Syntax(whole.tree, list(parser.sets), whole.size, parser.has_backreference)
 
 
 class _Parser(ClassReader):
-    """Its `flags` are Oniguruma's i, m and x, and in a lookbehind its signs: < with = or !."""
+    """Reads a pattern by recursive descent.
+
+    The `flags` that its methods pass down are Oniguruma's options i, m and x. Inside a lookbehind they also
+    hold the characters that opened it: "<", and "=" or "!".
+    """
 
     def __init__(self, pattern: str) -> None:
         super().__init__(pattern)
@@ -79,7 +76,7 @@ class _Parser(ClassReader):
             while self.take(r"\|"):
                 self._folded_before = ""
                 parts.append(self._sequence(flags))
-        whole = self._join("|", parts, any(part.can_be_empty for part in parts))
+        whole = self._join(Choice, parts, any(part.can_be_empty for part in parts))
         return whole._replace(is_anchor=any(part.is_anchor for part in parts))
 
     def _sequence(self, flags: frozenset[str]) -> _Part:
@@ -87,13 +84,13 @@ class _Parser(ClassReader):
         self._skip_comments(flags)
         while not self.sees(r"[|)]|\Z"):
             parts.append(self._repeated(flags))
-        return self._join("", parts, all(part.can_be_empty for part in parts))
+        return self._join(Sequence, parts, all(part.can_be_empty for part in parts))
 
-    def _join(self, separator: str, parts: list[_Part], can_be_empty: bool) -> _Part:
+    def _join(self, kind: type[Choice | Sequence], parts: list[_Part], can_be_empty: bool) -> _Part:
         if len(parts) == 1:
             return parts[0]
         size = self._checked_size(1 + sum(part.size for part in parts))
-        return _Part(separator.join(part.source for part in parts), can_be_empty, size)
+        return _Part(kind(tuple(part.tree for part in parts)), can_be_empty, size)
 
     def _checked_size(self, size: int) -> int:
         return size if size <= MAX_SIZE else self.refuse(f"its repeats unroll to over {MAX_SIZE:,} parts")
@@ -121,12 +118,12 @@ class _Parser(ClassReader):
         repeat = "lazy" if mode == "?" else "greedy"
         if part.repeat and "lazy" in (repeat, part.repeat):  # Oniguruma merges them, and not faithfully
             self.unsupported("a lazy repeat directly inside or around another repeat")
-        source = f"(?:{part.source}){{{least},{'' if most is None else most}}}{'?' * (mode == '?')}"
+        tree: Tree = Repeat(part.tree, least, most, lazy=mode == "?")
         size = self._checked_size(1 + part.size * (least + (least != most)))
         if mode == "+":
             self._refuse_behind("a possessive repeat", flags)
-            source, repeat = f"(?>{source})", ""
-        return _Part(source, part.can_be_empty or least == 0, size, repeat)
+            tree, repeat = Atomic(tree), ""
+        return _Part(tree, part.can_be_empty or least == 0, size, repeat)
 
     def _counts(self, quantifier: re.Match[str]) -> tuple[int, int | None, str]:
         """The least and the most copies, and "?" if lazy or "+" if possessive."""
@@ -145,8 +142,6 @@ class _Parser(ClassReader):
     def _atom(self, flags: frozenset[str]) -> _Part:
         if found := self.sees(_QUANTIFIER):
             self.refuse(f"{found[0]} has nothing to repeat")
-        if self.take(r"\(\?<!\\n\)\^"):  # LLM-jp's spelling, which would be tried at every position
-            return self._anchor(r"\A", flags)
         if self.take(r"\("):
             return self._group(flags)
         if found := self.take(r"[$^]|\\[AZzbB]"):
@@ -155,8 +150,8 @@ class _Parser(ClassReader):
             return self._backreference(int(found[1]), flags)
         if self.take(r"\\R"):
             self._refuse_behind(r"\R", flags)
-            cr, lf, other = (self._set(ranges_of(s)).source for s in ("\r", "\n", "\n\v\f\r\x85\u2028\u2029"))
-            return _Part(f"(?>{cr}{lf}|{other})", size=4)
+            cr, lf, other = (self._set(ranges_of(s)).tree for s in ("\r", "\n", "\n\v\f\r\x85\u2028\u2029"))
+            return _Part(Atomic(Choice((Sequence((cr, lf)), other))), size=4)
         if found := self.take(r"\.|\\[NO]"):
             takes_newline = found[0] == r"\O" or (found[0] == "." and "m" in flags)
             return self._set(complement(() if takes_newline else _NEWLINE))
@@ -167,7 +162,7 @@ class _Parser(ClassReader):
         return self._set(members)
 
     def _set(self, members: Ranges) -> _Part:
-        return _Part(f"%({self.sets.setdefault(members, len(self.sets))})s")
+        return _Part(OneOf(self.sets.setdefault(members, len(self.sets))))
 
     def _in_any_case(self, character: str) -> Ranges:
         ending = self._folded_before = self._folded_before[-2:] + character.casefold()
@@ -180,9 +175,29 @@ class _Parser(ClassReader):
         if anchor in (r"\Z", r"\z"):
             self._refuse_behind(anchor, flags)
         if anchor in (r"\b", r"\B"):
-            word = self._set(self.counted(_properties.shorthand("w", in_brackets=False)))
-            return _Part(_ANCHORS[anchor].format(word=word.source), True, 8, is_anchor=True)
-        return _Part(_ANCHORS[anchor].format(newline=self._set(_NEWLINE).source), True, 4, is_anchor=True)
+            return _Part(self._word_boundary(negated=anchor == r"\B"), True, 8, is_anchor=True)
+        return _Part(self._edge(anchor), True, 4, is_anchor=True)
+
+    def _word_boundary(self, negated: bool) -> Tree:
+        word = self._set(self.counted(_properties.shorthand("w", in_brackets=False))).tree
+        after_word = Lookaround(word, behind=True), Lookaround(word, behind=False, negated=not negated)
+        elsewhere = (
+            Lookaround(word, behind=True, negated=True),
+            Lookaround(word, behind=False, negated=negated),
+        )
+        return Choice((Sequence(after_word), Sequence(elsewhere)))
+
+    def _edge(self, anchor: str) -> Tree:
+        """The start or the end of the text or of a line."""
+        anything = self._set(complement(())).tree
+        start, end = (Lookaround(anything, behind, negated=True) for behind in (True, False))
+        if anchor in (r"\A", r"\z"):
+            return start if anchor == r"\A" else end
+        newline = self._set(_NEWLINE).tree
+        if anchor == "^":  # no line starts after a newline that ends the text
+            after_newline = Lookaround(newline, behind=True), Lookaround(anything, behind=False)
+            return Choice((start, Sequence(after_newline)))
+        return Choice((end, Lookaround(newline if anchor == "$" else Sequence((newline, end)), behind=False)))
 
     def _backreference(self, number: int, flags: frozenset[str]) -> _Part:
         self._refuse_behind("a backreference", flags)
@@ -190,19 +205,19 @@ class _Parser(ClassReader):
         if group is None or "i" in flags:
             self.unsupported(f"\\{number}, before the end of its group or with case ignored,")
         self.has_backreference = True
-        return _Part(f"(?:\\{number})", group.can_be_empty)
+        return _Part(Backreference(number), group.can_be_empty)
 
     def _group(self, flags: frozenset[str]) -> _Part:
         if found := self.take(r"\?(?=[imx-])([imx]*)(?:-([imx]*))?([:)])"):
             flags = flags.union(found[1]).difference(found[2] or "")
             # Bare flags open a group that ends with the one around it: a(?i)b|c is a(?i:b|c).
-            inner = self._body(flags) if found[3] == ":" else self.alternatives(flags)
-            return inner._replace(source=f"(?:{inner.source})")
-        if found := self.take(r"\?[:>]"):
-            if found[0] == "?>":
-                self._refuse_behind("an atomic group", flags)
+            return self._body(flags) if found[3] == ":" else self.alternatives(flags)
+        if self.take(r"\?:"):
+            return self._body(flags)
+        if self.take(r"\?>"):
+            self._refuse_behind("an atomic group", flags)
             inner = self._body(flags)
-            return inner._replace(source=f"({found[0]}{inner.source})")
+            return inner._replace(tree=Atomic(inner.tree))
         if found := self.take(r"\?(<[=!])|\?[=!]"):
             return self._lookaround(found[0], flags, behind=found[1] or "")
         return self._capture(flags)
@@ -215,7 +230,8 @@ class _Parser(ClassReader):
         # At the start of a text, Oniguruma gets (?<=\b\s?) wrong.
         if behind and inner.can_be_empty and re.search(r"\\[bB]", self.pattern[start : self.position]):
             self.unsupported("a word boundary in a lookbehind that can be empty")
-        return _Part(f"({opening}{inner.source})", True, inner.size + 1, is_anchor=True)
+        look = Lookaround(inner.tree, behind=bool(behind), negated=opening.endswith("!"))
+        return _Part(look, True, inner.size + 1, is_anchor=True)
 
     def _capture(self, flags: frozenset[str]) -> _Part:
         if self.take(r"\?<[A-Za-z_]\w*>|\?'[A-Za-z_]\w*'"):
@@ -227,7 +243,7 @@ class _Parser(ClassReader):
         index = len(self._groups)
         self._groups.append(None)
         inner = self._groups[index] = self._body(flags)
-        return inner._replace(source=f"({inner.source})", size=inner.size + 1, is_anchor=False)
+        return inner._replace(tree=Capture(inner.tree), size=inner.size + 1, is_anchor=False)
 
     def _body(self, flags: frozenset[str]) -> _Part:
         inner = self.alternatives(flags)

@@ -1,6 +1,8 @@
-"""From a file's pattern to something that finds its matches."""
+"""Chooses the scanner that finds the matches of a pattern."""
 
+import functools
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from tokfw._components import Scanner
 from tokfw._components.contract import checked_spans
@@ -8,9 +10,13 @@ from tokfw._discovery.registry import registry
 from tokfw._errors import LoadError, PluginError
 from tokfw.kernel import kernel_of
 
+if TYPE_CHECKING:
+    from tokfw.text._automaton import Automaton
+    from tokfw.text._automaton_kernel import AutomatonKernel
+
 
 class LiteralScanner(Scanner):
-    """Finds a string. The empty string is found at every position."""
+    """Finds a string that is not empty."""
 
     def __init__(self, literal: str) -> None:
         self.literal = literal
@@ -20,16 +26,33 @@ class LiteralScanner(Scanner):
         start = text.find(self.literal)
         while start >= 0:
             yield start, start + length
-            start = text.find(self.literal, start + (length or 1))
+            start = text.find(self.literal, start + length)
 
-    def kernel(self) -> object | None:
+    def kernel(self) -> object:
         from tokfw.kernel.splitting import Literal
 
-        return Literal(self.literal) if self.literal else None
+        return Literal(self.literal)
+
+
+class AutomatonScanner(Scanner):
+    """Finds the matches of a pattern in linear time. Callers in Python get the kernel's speed too."""
+
+    def __init__(self, pattern: str, automaton: "Automaton") -> None:
+        self.pattern, self.automaton = pattern, automaton
+        self._kernel: AutomatonKernel | None = kernel_of(automaton)
+
+    def scan(self, text: str) -> list[tuple[int, int]]:
+        return (self._kernel or self.automaton).scan(text)
+
+    def kernel(self) -> object | None:
+        return self._kernel
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return compile_regex, (self.pattern,)
 
 
 class _Checked(Scanner):
-    """A plugin's scanner, whose faults are named and go no further."""
+    """Wraps a plugin's scanner, and raises a PluginError if it returns bad spans."""
 
     def __init__(self, scanner: Scanner) -> None:
         if not isinstance(scanner, Scanner):
@@ -59,15 +82,26 @@ def as_pattern(value: str | Mapping[str, str]) -> dict[str, str]:
 
 
 def compile_pattern(pattern: Mapping[str, str]) -> Scanner:
-    """A scanner for a pattern: a plugin's if one claims it, or else an exact translation for `regex`."""
+    """A scanner for a pattern. It is a plugin's if one claims the pattern, and otherwise compiled here."""
     ((kind, source),) = as_pattern(pattern).items()
-    if kind == "String":
-        return LiteralScanner(source)
-    claimed: Scanner | None = registry().hook.tokfw_scanner(pattern=source)
-    if claimed is not None:
+    if kind == "Regex" and (claimed := registry().hook.tokfw_scanner(pattern=source)) is not None:
         return _Checked(claimed)
-    if not any(character in r"\.^$|?*+()[]{}" for character in source):
-        return LiteralScanner(source)
-    from tokfw.text._regex_scanner import regex_scanner
+    is_literal = kind == "String" or not any(character in r"\.^$|?*+()[]{}" for character in source)
+    return LiteralScanner(source) if is_literal and source else compile_regex(source)
 
-    return regex_scanner(source)
+
+@functools.lru_cache(maxsize=16)
+def compile_regex(pattern: str) -> Scanner:
+    """Tables that run in linear time or, for the rare pattern that no tables hold, the `regex` library."""
+    # Most tokenizers have a plugin's scanner, and start sooner without these modules.
+    from tokfw.text._automaton import Automaton
+    from tokfw.text._graph import TooComplex
+    from tokfw.text._oniguruma import parse
+
+    syntax = parse(pattern)
+    try:
+        return AutomatonScanner(pattern, Automaton(syntax))
+    except (TooComplex, RecursionError):
+        from tokfw.text._regex_scanner import RegexScanner
+
+        return RegexScanner(pattern, syntax)

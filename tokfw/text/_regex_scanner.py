@@ -1,25 +1,33 @@
-r"""Runs a translated pattern on `regex`, within a time limit.
+r"""Runs a pattern on the `regex` library, within a time limit. This is for patterns that no tables hold.
 
-`regex` follows a newer Unicode than the reference, and is slow on a class such as \p{L} spelt out as
-hundreds of ranges. So characters that a pattern cannot tell apart share one symbol, the text is turned
-into symbols by table, and `regex` matches those.
+`regex` follows a newer Unicode than Oniguruma does, so it is given every class as a list of ranges. It is
+slow on a class such as \p{L}, which has hundreds of them. So where it can, the scanner turns the text into
+the pattern's symbols, and `regex` matches those.
 """
 
-import functools
+import os
 import time
-from collections import defaultdict
-from collections.abc import Iterator
 
 import regex
 
 from tokfw._components import Scanner
 from tokfw._errors import InputError, LoadError
-from tokfw.text._oniguruma import Translation, translate
-from tokfw.text._unicode import CODE_POINTS, Ranges, class_table, complement, union
-
-# `regex` counts the processor time of all threads, so the limit is far above what real patterns need.
-BASE_SECONDS = 2.0
-SECONDS_PER_CHARACTER = 20e-6
+from tokfw.text import _time_limit
+from tokfw.text._oniguruma import parse
+from tokfw.text._syntax import (
+    Atomic,
+    Backreference,
+    Capture,
+    Choice,
+    Lookaround,
+    OneOf,
+    Repeat,
+    Sequence,
+    Syntax,
+    Tree,
+    symbols_of,
+)
+from tokfw.text._unicode import Ranges, complement, union
 
 # A class of so few ranges is quicker to match than a text is to turn into symbols.
 _FEW_RANGES = 8
@@ -28,86 +36,106 @@ _MAX_UNROLLED_RANGES = 300_000
 
 
 class RegexScanner(Scanner):
-    """Finds the matches of any Oniguruma pattern that has an exact translation."""
+    """Finds the matches of any pattern that the parser accepts, by backtracking."""
 
-    def __init__(self, pattern: str) -> None:
-        translation = translate(pattern)
+    def __init__(self, pattern: str, syntax: Syntax) -> None:
         self.pattern = pattern
-        self._can_be_empty = translation.can_be_empty
-        self._symbols, sets = _to_symbols(translation)
-        if translation.size * max(map(len, sets), default=0) > _MAX_UNROLLED_RANGES:
+        self._symbols, sets = _to_symbols(syntax)
+        if syntax.size * max(map(len, sets), default=0) > _MAX_UNROLLED_RANGES:
             raise LoadError(f"the regex {pattern!r:.80} cannot be run: it is too long for classes so large")
-        spellings = {str(index): _spell(members) for index, members in enumerate(sets)}
-        self._compiled = regex.compile(translation.template % spellings, regex.V0, cache_pattern=False)
+        try:
+            source = _spell(syntax.tree, [*map(_spell_class, sets)])
+            self._compiled = regex.compile(source, regex.V0, cache_pattern=False)
+        except RecursionError:
+            raise LoadError(f"the regex {pattern!r:.80} cannot be run: its repeats nest too deep") from None
 
     def scan(self, text: str) -> list[tuple[int, int]]:
-        seconds = BASE_SECONDS + SECONDS_PER_CHARACTER * len(text)
         if self._symbols:
             text = text.translate(self._symbols)
-        try:
-            if self._can_be_empty:
-                return list(self._search(text, time.process_time() + seconds))
-            return [
-                match.span() for match in self._compiled.finditer(text, concurrent=False, timeout=seconds)
-            ]
-        except (TimeoutError, MemoryError):
-            raise InputError(
-                f"the regex {self.pattern!r:.80} backtracks too much on a text of {len(text):,} characters, "
-                f"which may take {seconds:.0f} s. Simplify the pattern, or pass the text in shorter parts."
-            ) from None
+        matches: list[tuple[int, int]] = []
+        began, seconds = time.thread_time(), _time_limit.seconds_left(len(text))
+        # The timeout of `regex` counts the time of all threads, so it strikes early while others are busy.
+        # This thread's own clock decides. If it has time left, the search goes on from the last match, with
+        # a timeout that allows for more busy cores.
+        busy_cores = 1
+        while (left := began + seconds - time.thread_time()) > 0:
+            try:
+                self._find_more(text, matches, left, busy_cores)
+            except TimeoutError:
+                busy_cores = min(2 * busy_cores, os.cpu_count() or 1)
+                continue
+            except MemoryError:
+                break
+            _time_limit.charge(time.thread_time() - began, len(text))
+            return matches
+        _time_limit.restart_time_limit()  # the error ends the call
+        raise InputError(
+            f"the regex {self.pattern!r:.80} backtracks too much on this text, and has passed the time "
+            "limit. Simplify the pattern, or pass the text in shorter parts."
+        )
 
-    def _search(self, text: str, deadline: float) -> Iterator[tuple[int, int]]:
-        """After an empty match the reference moves on, where `finditer` would try for a longer one."""
-        position, previous_end = 0, -1
-        while position <= len(text):
-            seconds = deadline - time.process_time()
-            if seconds <= 0:
-                raise TimeoutError
-            match = self._compiled.search(text, position, concurrent=False, timeout=seconds)
-            if match is None:
+    def _find_more(self, text: str, matches: list[tuple[int, int]], seconds: float, busy_cores: int) -> None:
+        """Appends the matches that come after those in the list."""
+        previous_end = matches[-1][1] if matches else -1
+        empty_at = -1
+        position = max(previous_end, 0)
+        deadline = time.thread_time() + seconds
+        while position <= len(text) and (seconds := deadline - time.thread_time()) > 0:
+            timeout = seconds * busy_cores
+            for match in self._compiled.finditer(text, position, concurrent=False, timeout=timeout):
+                start, end = match.span()
+                if start == empty_at:
+                    break  # after an empty match Oniguruma moves on, but `regex` has tried for a longer one
+                if end > previous_end:
+                    matches.append((start, end))
+                previous_end, empty_at = end, end if start == end else -1
+            else:
                 return
-            start, end = match.span()
-            if end > previous_end:
-                yield start, end
-            position, previous_end = end + (start == end), end
+            position = empty_at + 1
+        if position <= len(text):
+            raise TimeoutError
 
 
-regex_scanner = functools.lru_cache(maxsize=16)(RegexScanner)
+def regex_scanner(pattern: str) -> RegexScanner:
+    """Runs any pattern on `regex`, as a reference for other scanners."""
+    return RegexScanner(pattern, parse(pattern))
 
 
-def _to_symbols(translation: Translation) -> tuple[bytes | None, list[Ranges]]:
-    """Each code point's symbol and the sets as sets of symbols; or None and the sets as they are."""
-    sets = translation.sets
-    if translation.has_backreference or all(len(members) <= _FEW_RANGES for members in sets):
-        return None, sets
-    alike = _partition(sets)
-    if len(alike) > 256:
-        return None, sets
-    symbols = [union((s, s) for s, bits in enumerate(alike) if bits >> i & 1) for i in range(len(sets))]
-    return class_table(enumerate(alike.values())), symbols
+def _to_symbols(syntax: Syntax) -> tuple[bytes | None, list[Ranges]]:
+    """Each code point's symbol, and the sets as sets of symbols. Or else None, and the sets as they are."""
+    # A backreference compares the characters themselves.
+    is_useful = not syntax.has_backreference and any(len(members) > _FEW_RANGES for members in syntax.sets)
+    symbols = symbols_of(syntax.sets) if is_useful else None
+    if symbols is None:
+        return None, syntax.sets
+    return symbols.of_code_point, [
+        union((symbol, symbol) for symbol, sets in enumerate(symbols.sets) if sets >> number & 1)
+        for number in range(len(syntax.sets))
+    ]
 
 
-def _partition(sets: list[Ranges]) -> dict[int, list[tuple[int, int]]]:
-    """Groups the code points by the sets that hold them. Bit i of a key stands for `sets[i]`."""
-    changes: dict[int, list[int]] = defaultdict(list, {CODE_POINTS: []})
-    for index, members in enumerate(sets):
-        for first, last in members:
-            changes[first].append(index)
-            changes[last + 1].append(index)
-    alike = defaultdict(list)
-    first = bits = 0
-    for boundary in sorted(changes):
-        if boundary > first:
-            alike[bits].append((first, boundary - 1))
-        if len(alike) > 256:
-            break
-        for index in changes[boundary]:
-            bits ^= 1 << index
-        first = boundary
-    return alike
+def _spell(tree: Tree, classes: list[str]) -> str:
+    """The tree in the syntax of `regex`."""
+    match tree:
+        case OneOf(number):
+            return classes[number]
+        case Sequence(parts):
+            return "".join([_spell(part, classes) for part in parts])
+        case Choice(options):
+            return f"(?:{'|'.join([_spell(option, classes) for option in options])})"
+        case Repeat(body, least, most, lazy):
+            return f"(?:{_spell(body, classes)}){{{least},{'' if most is None else most}}}{'?' * lazy}"
+        case Atomic(body):
+            return f"(?>{_spell(body, classes)})"
+        case Lookaround(body, behind, negated):
+            return f"(?{'<' * behind}{'!' if negated else '='}{_spell(body, classes)})"
+        case Capture(body):
+            return f"({_spell(body, classes)})"
+        case Backreference(group):
+            return f"(?:\\{group})"
 
 
-def _spell(members: Ranges) -> str:
+def _spell_class(members: Ranges) -> str:
     if not members:
         return "(?!)"
     negated = 0 < len(complement(members)) < len(members)

@@ -57,7 +57,7 @@ def complement(members: Ranges) -> Ranges:
 
 
 def intersection(*sets: Ranges) -> Ranges:
-    return complement(union(*map(complement, sets)))
+    return sets[0] if len(sets) == 1 else complement(union(*map(complement, sets)))
 
 
 def ranges_of(characters: Iterable[str]) -> Ranges:

@@ -1,0 +1,6 @@
+from tokfw.kernel.base import Splitter
+from tokfw.text._automaton import Automaton
+
+class AutomatonKernel(Splitter):
+    def __init__(self, automaton: Automaton) -> None: ...
+    def scan(self, text: str) -> list[tuple[int, int]]: ...
