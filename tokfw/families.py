@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from tokfw import specs
 from tokfw._discovery.registry import registry
-from tokfw._errors import InputError, LoadError
+from tokfw._errors import InputError, LoadError, TokfwError
 from tokfw._storage import loading
 from tokfw.files import Folder
 from tokfw.specs import Spec
@@ -27,6 +27,9 @@ class Family:
     3. `finish` adds what needs those ids, such as the template.
 
     If the folder has a tokenizer.json, that file takes the place of step 1, and `adjust` that of step 3.
+
+    A family asks for a key of the config with `setting`, `flag`, `option` or `token`. Each key that it asks
+    for is also an option of `tokfw.load`, which overrides the config.
     """
 
     classes: ClassVar[Sequence[str]] = ()
@@ -39,22 +42,28 @@ class Family:
     """Names or globs of the file that `read` starts from. Empty, if it needs no file."""
     is_fallback: ClassVar[bool] = False
     """Whether it also reads those files in a folder that belongs to no family."""
-    reads_json: ClassVar[bool] = True
-    """Whether transformers' class can be loaded from a tokenizer.json. If not, no saved folder names it."""
     defaults: ClassVar[Mapping[str, Any]] = {}
-    """The value of each key that a config leaves out, such as `{"unk_token": "[UNK]"}`."""
+    """The value of each key that a config leaves out, such as `{"unk_token": "[UNK]"}`.
+
+    A token may be given with its flags: `{"content": "<mask>", "lstrip": True}`.
+    """
     template: tuple[str, str] | None = None
     """The layouts for a text and for a pair, as `set_template` takes them."""
+    reads_json: bool = True
+    """Whether transformers' class can be loaded from a tokenizer.json."""
+    source_files: Sequence[str] = ()
+    """The files that it loads from if not. A saved folder gets copies, or else does not name the class."""
 
     def __init__(
         self, folder: Folder, path: Path | None, stated: Mapping[str, Any], options: dict[str, Any]
     ) -> None:
         self.folder = folder
         self.path = path
-        """The folder's best tokenizer file, by the ranks of the hook `tokfw_files`."""
+        """The file to start from: the folder's tokenizer.json, or else one of `files`."""
         self.stated = dict(stated)
         """What the folder's config says. A saved folder says it again."""
         self._options = options
+        self._overridden: set[str] = set()
 
     # What a family overrides
 
@@ -63,9 +72,14 @@ class Family:
         return self.read_file()
 
     def finish(self, spec: Spec) -> None:
-        """Completes the spec that `read` gave. By default it sets `template`, if there is one."""
+        """Completes the spec that `read` gave.
+
+        By default it sets `template`. If there is none, it obeys add_bos_token and add_eos_token.
+        """
         if self.template:
             self.set_template(spec, *self.template)
+        else:
+            self._set_bos_and_eos(spec)
 
     def adjust(self, spec: Spec) -> None:
         """Changes the spec of a tokenizer.json where the config, or an option of `load`, says otherwise."""
@@ -78,9 +92,12 @@ class Family:
         The options go to that plugin, but those that the user gave to `load` come first.
         """
         path = self.path if name is None and self.path else self.require(name or "tokenizer file")
-        for key, value in options.items():
-            self._options.setdefault(key, value)
-        return loading.read_file(path, self._options, self.folder)
+        own = {key: value for key, value in options.items() if key not in self._options}
+        self._options.update(own)
+        spec = loading.read_file(path, self._options, self.folder)
+        for key in own:  # the file may have another format than expected, whose plugin leaves them
+            self._options.pop(key, None)
+        return spec
 
     def require(self, name: str) -> Path:
         """The path of a file that the folder must have."""
@@ -89,26 +106,30 @@ class Family:
             raise LoadError(f"the folder lacks its {name}. Get that file from where the others came.")
         return path
 
+    def states(self, key: str) -> bool:
+        """Whether the config, or an option of `load`, gives the key a value other than null."""
+        if key in self._options:
+            self.stated[key] = self._options.pop(key)
+            self._overridden.add(key)
+        return self.stated.get(key) is not None
+
     def setting(self, key: str) -> Any:
         """The value of a key in the config, or else in `defaults`, or else None."""
+        self.states(key)
         return self.stated[key] if key in self.stated else self.defaults.get(key)
 
     def flag(self, key: str) -> bool:
         """A setting that is true or false. Null counts as left out, and one with no default as false."""
-        value = self.stated.get(key)
-        if not isinstance(value, bool | None):
-            raise LoadError(f"{key} in the folder's config must be true or false, not {value!r:.60}")
-        return bool(self.defaults.get(key)) if value is None else value
+        value = self.stated[key] if self.states(key) else self.defaults.get(key, False)
+        if not isinstance(value, bool):
+            raise self.bad_value(key, "must be true or false")
+        return value
 
     def option(self, key: str) -> str | None:
-        """A setting that is a string, such as a language, and that an option of `load` overrides."""
-        if key in self._options:
-            self.stated[key] = self._options.pop(key)
-            if not isinstance(self.stated[key], str):
-                raise InputError(f"{key} must be a str, not {self.stated[key]!r:.60}")
-        value = self.stated.get(key) or self.defaults.get(key)
+        """A setting that is a string, such as a language. Null counts as left out."""
+        value = self.stated[key] if self.states(key) else self.defaults.get(key)
         if not isinstance(value, str | None):
-            raise LoadError(f"{key} in the folder's config must be a string, not {value!r:.60}")
+            raise self.bad_value(key, "must be a string")
         return value
 
     def token(self, role: str) -> str:
@@ -116,8 +137,14 @@ class Family:
         value = self.setting(role)
         token = value.get("content") if isinstance(value, Mapping) else value
         if not (token and isinstance(token, str)):
-            raise LoadError(f"{role} in the folder's config must name a token, not {value!r:.60}")
+            raise self.bad_value(role, "must name a token")
         return token
+
+    def bad_value(self, key: str, rule: str) -> TokfwError:
+        """The error to raise for a setting that breaks a rule, such as "must be from 0 to 9"."""
+        if key in self._overridden:
+            return InputError(f"{key} {rule}, not {self.stated[key]!r:.60}")
+        return LoadError(f"{key} in the folder's config {rule}, not {self.setting(key)!r:.60}")
 
     def set_template(self, spec: Spec, single: str, pair: str) -> None:
         """Gives the spec a template, from layouts such as "cls_token $A sep_token $B:1 sep_token:1".
@@ -132,12 +159,31 @@ class Family:
                 name, type_id = word, "0"
             if name in ("$A", "$B"):
                 return ("$A", "$B").index(name), int(type_id)
-            token = self.token(name) if name.endswith("_token") else name
+            token = (spec.get(name) or self.token(name)) if name.endswith("_token") else name
             if token not in ids:
                 raise LoadError(f"each text must get the token {token!r:.60}, but the vocabulary lacks it")
             return token, int(type_id)
 
         spec["post_processor"] = specs.template(map(piece, single.split()), map(piece, pair.split()), ids)
+
+    def _set_bos_and_eos(self, spec: Spec) -> None:
+        """An end of the text that no setting speaks of stays as the file has it, as does a richer layout."""
+        said = {key for key in ("add_bos_token", "add_eos_token") if self.states(key) or key in self.defaults}
+        steps = specs.steps(spec, "post_processor")
+        if not said or [step["type"] for step in steps] not in ([], ["TemplateProcessing"]):
+            return
+        in_file = steps[0]["single"] if steps else [{}]
+
+        def end(role: str, piece: Spec) -> list[str]:
+            wanted = self.flag(f"add_{role}") if f"add_{role}" in said else "SpecialToken" in piece
+            return [role] if wanted and spec.get(role) else []
+
+        bos, eos = end("bos_token", in_file[0]), end("eos_token", in_file[-1])
+        spec["post_processor"] = None
+        if bos or eos:
+            single = [*bos, "$A", *eos]
+            second = [f"{word}:1" for word in (*bos, "$B", *eos)]
+            self.set_template(spec, " ".join(single), " ".join(single + second))
 
 
 def installed() -> list[type[Family]]:

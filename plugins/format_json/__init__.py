@@ -13,16 +13,16 @@ _FORMATS = ("json", "json-2.0")
 
 @tokfw.hookimpl
 def tokfw_files() -> dict[str, int]:
-    # A vocab.json is of no use without its merges, so it is picked only to say that they are missing.
+    # A vocab.json comes last: most families need another file with it.
     return {"tokenizer.json": 0, "tokenizer.json.gz": 1, "merges.txt": 30, "vocab.txt": 31, "vocab.json": 90}
 
 
 # Last, so that a plugin for another format in JSON or plain text sees its files first.
 @tokfw.hookimpl(trylast=True)
-def tokfw_read(path: Path, head: bytes, folder: Folder) -> dict[str, Any] | None:
+def tokfw_read(path: Path, head: bytes, folder: Folder, options: dict[str, Any]) -> dict[str, Any] | None:
     from tokfw_plugins.format_json import _reading
 
-    return _reading.read_file(path, head, folder)
+    return _reading.read_file(path, head, folder, options)
 
 
 @tokfw.hookimpl(trylast=True)
@@ -32,11 +32,19 @@ def tokfw_parse(text: str) -> dict[str, Any]:
     return _reading.read_text(text)
 
 
+@tokfw.hookimpl(trylast=True)
+def tokfw_read_folder(folder: Folder, path: Path | None, options: dict[str, Any]) -> dict[str, Any] | None:
+    from tokfw_plugins.format_json import _folders
+
+    return _folders.read(folder, path, options)
+
+
 @tokfw.hookimpl
 def tokfw_amend(spec: dict[str, Any], folder: Folder) -> None:
-    from tokfw_plugins.format_json import _side_files
+    from tokfw_plugins.format_json import _chat_templates
 
-    _side_files.amend(spec, folder)
+    if (templates := _chat_templates.read(folder)) is not None:
+        spec["chat_template"] = templates
 
 
 @tokfw.hookimpl

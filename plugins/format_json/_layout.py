@@ -7,15 +7,15 @@ from json.encoder import encode_basestring as _quote
 from typing import Any
 
 from tokfw import InputError
+from tokfw.specs import Spec
 from tokfw_plugins.format_json._scores import write_decimal
-from tokfw_plugins.format_json._specs import Json
 
 
 class _Text(str):
     """JSON that is laid out already."""
 
 
-def dump(document: Json) -> bytes:
+def dump(document: Spec) -> bytes:
     try:
         return (_lay_out(document | {"model": _with_tables(document["model"])}, "") + "\n").encode()
     except UnicodeEncodeError as error:
@@ -23,7 +23,7 @@ def dump(document: Json) -> bytes:
         raise InputError(f"JSON cannot hold the lone surrogate in {near!r}") from error
 
 
-def _with_tables(model: Json) -> Json:
+def _with_tables(model: Spec) -> Spec:
     """Lays out the long fields of the standard models in bulk."""
     tables, indent = {}, "    "
     if model["type"] in ("BPE", "WordPiece", "WordLevel"):

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from tokfw import LoadError
-from tokfw_plugins.format_json._specs import MEMBERS, Json, as_list, as_object, require
+from tokfw import LoadError, specs
+from tokfw.specs import Spec
+from tokfw_plugins.format_json._shapes import MEMBERS, as_list, as_object, require
 
 KEYS = ("version", "truncation", "padding", "added_tokens", *MEMBERS, "model")
 
@@ -50,31 +51,73 @@ REQUIRED = {
         "Sequence": "decoders",
     },
 }
+# The other fields of the standard components. tokenizers ignores any that is in neither table.
+OPTIONAL = {
+    "normalizer": {
+        **dict.fromkeys(("NFC", "NFD", "NFKC", "NFKD", "Nmt", "ByteLevel", "Lowercase", "StripAccents"), ""),
+        "BertNormalizer": "strip_accents",
+    },
+    "pre_tokenizer": {
+        **dict.fromkeys(("BertPreTokenizer", "UnicodeScripts", "Whitespace", "WhitespaceSplit"), ""),
+        "ByteLevel": "use_regex",
+        "FixedLength": "length",
+        "Metaspace": "prepend_scheme split add_prefix_space str_rep",
+        "Punctuation": "behavior",
+    },
+    "model": {
+        "BPE": "dropout unk_token continuing_subword_prefix end_of_word_suffix fuse_unk byte_fallback "
+        "ignore_merges",
+        "Unigram": "unk_id byte_fallback float32 unmatched alpha",  # the last three are tokfw's own
+    },
+    "post_processor": {"ByteLevel": "use_regex"},
+    "decoder": {
+        **dict.fromkeys(("ByteFallback", "Fuse"), ""),
+        "ByteLevel": "use_regex",
+        "Metaspace": "prepend_scheme split add_prefix_space str_rep",
+    },
+}
 # Without a "type", tokenizers takes the first of these whose required fields are all there.
 _KNOWN_BY_FIELDS = {
     "normalizer": ("BertNormalizer", "Strip", "Sequence", "Precompiled", "Replace", "Prepend"),
     "post_processor": ("RobertaProcessing", "BertProcessing", "TemplateProcessing"),
     "decoder": ("BPEDecoder", "WordPiece", "CTC", "Replace", "Strip"),
 }
+_TRUNCATION = "max_length stride strategy"
+_PADDING = "strategy direction pad_id pad_type_id pad_token"
 _ADDED_TOKEN = "id content single_word lstrip rstrip normalized special"
 
 
-def read(document: Json) -> Json:
+def read(document: Spec) -> Spec:
     for key in document:
         if key in ("piece_normalizer", "role_to_token"):
             raise _hybrid(key)
         if key not in KEYS:
             raise LoadError(f'version 1.0 has no key "{key:.60}". Its keys are {", ".join(KEYS)}.')
-    spec: Json = {"model": _read_component(document["model"], "model", "model")}
+    spec: Spec = {"model": _read_component(document["model"], "model", "model")}
     for slot in MEMBERS:
         spec[slot] = None if document.get(slot) is None else _read_component(document[slot], slot, slot)
     spec["added_tokens"] = read_added_tokens(document)
     if any("control" in token for token in spec["added_tokens"]):
         raise _hybrid('the field "control" of an added token')
-    return spec | read_options(document) | {"format": "tokenizer.json 1.0"}
+    _drop_unknown(spec["added_tokens"], _ADDED_TOKEN, "added_tokens")
+    options = read_options(document)
+    _drop_unknown([options["truncation"] or {}], f"{_TRUNCATION} direction", "truncation")
+    _drop_unknown([options["padding"] or {}], f"{_PADDING} pad_to_multiple_of", "padding")
+    return spec | options | {"format": "tokenizer.json 1.0"}
 
 
-def read_added_tokens(document: Json) -> list[Json]:
+def _drop_unknown(objects: list[Spec], fields: str, where: str) -> None:
+    """Takes out the fields that tokenizers ignores. One may be a misspelt option, so the user is told."""
+    unknown = set().union(*objects) - set(fields.split())
+    if unknown:
+        names = ", ".join(f"{field!r:.60}" for field in sorted(unknown))
+        specs.warn(f"{where} has no use for {names:.300}. As in tokenizers, that is ignored.")
+        for entry in objects:
+            for field in unknown & entry.keys():
+                del entry[field]
+
+
+def read_added_tokens(document: Spec) -> list[Spec]:
     tokens = as_list(document.get("added_tokens", []), "added_tokens")
     fields = set(_ADDED_TOKEN.split())
     for index, token in enumerate(tokens):
@@ -83,17 +126,16 @@ def read_added_tokens(document: Json) -> list[Json]:
     return tokens
 
 
-def read_options(document: Json) -> Json:
+def read_options(document: Spec) -> Spec:
     truncation, padding = document.get("truncation"), document.get("padding")
     if truncation is not None:
-        truncation = {"direction": "Right"} | require(truncation, "max_length stride strategy", "truncation")
+        truncation = {"direction": "Right"} | require(truncation, _TRUNCATION, "truncation")
     if padding is not None:
-        fields = "strategy direction pad_id pad_type_id pad_token"
-        padding = {"pad_to_multiple_of": None} | require(padding, fields, "padding")
+        padding = {"pad_to_multiple_of": None} | require(padding, _PADDING, "padding")
     return {"truncation": truncation, "padding": padding}
 
 
-def _read_component(value: Any, slot: str, where: str) -> Json:
+def _read_component(value: Any, slot: str, where: str) -> Spec:
     component = as_object(value, where)
     name = type_of(component, where) if "type" in component else _type_by_fields(component, slot, where)
     _refuse_2_0(component, slot, where)
@@ -101,6 +143,9 @@ def _read_component(value: Any, slot: str, where: str) -> Json:
         name = "BertNormalizer"
     require(component, REQUIRED[slot].get(name, ""), f"{where} ({name})")
     component = component | {"type": name}
+    if name in REQUIRED[slot] or name in OPTIONAL[slot]:
+        fields = f"type {REQUIRED[slot].get(name, '')} {OPTIONAL[slot].get(name, '')}"
+        _drop_unknown([component], fields, f"{where} ({name})")
     if name == "Sequence" and slot in MEMBERS:
         field = MEMBERS[slot]
         parts = enumerate(as_list(component[field], f"{where}.{field}"))
@@ -112,14 +157,14 @@ def _read_component(value: Any, slot: str, where: str) -> Json:
     return component
 
 
-def type_of(component: Json, where: str) -> str:
+def type_of(component: Spec, where: str) -> str:
     name = component["type"]
     if not isinstance(name, str):
         raise LoadError(f"{where}.type must be a string, not {name!r:.60}")
     return name
 
 
-def _refuse_2_0(component: Json, slot: str, where: str) -> None:
+def _refuse_2_0(component: Spec, slot: str, where: str) -> None:
     match slot, component:
         case (
             ("model", {"type": "BPE", "byte_level": _})
@@ -134,7 +179,7 @@ def _hybrid(where: str) -> LoadError:
     return LoadError(f'{where} is as in version 2.0, but "version" is not "2.0" (TOK-002: no hybrid is read)')
 
 
-def _type_by_fields(component: Json, slot: str, where: str) -> str:
+def _type_by_fields(component: Spec, slot: str, where: str) -> str:
     if slot == "model":
         if "merges" in component:
             return "BPE"
@@ -147,7 +192,7 @@ def _type_by_fields(component: Json, slot: str, where: str) -> str:
     raise LoadError(f'{where} lacks the field "type"')
 
 
-def _renew_metaspace(component: Json, where: str) -> None:
+def _renew_metaspace(component: Spec, where: str) -> None:
     component.pop("str_rep", None)
     marks = component.pop("add_prefix_space", None)
     if not isinstance(marks, bool | None):
@@ -160,7 +205,7 @@ def _renew_metaspace(component: Json, where: str) -> None:
         component["split"] = True
 
 
-def renew_bpe(model: Json) -> Json:
+def renew_bpe(model: Spec) -> Spec:
     for flag in ("fuse_unk", "byte_fallback", "ignore_merges"):
         if model.get(flag) is None:
             model[flag] = False

@@ -3,29 +3,17 @@
 from itertools import chain
 from typing import Any
 
-from tokfw import LoadError
+from tokfw import LoadError, specs
+from tokfw.specs import Spec
 from tokfw.text import to_oniguruma
 from tokfw_plugins.format_json import _read_v1, _word_marks
-from tokfw_plugins.format_json._specs import (
-    MEMBERS,
-    ROLES,
-    Json,
-    as_list,
-    as_object,
-    by_id,
-    byte_level,
-    require,
-    template,
-    token_ids,
-    warn,
-)
+from tokfw_plugins.format_json._shapes import MEMBERS, ROLES, as_list, as_object, by_id, require
 
 NO_LIMIT = (1 << 32) - 1
 """The `max_input_chars_per_word` of version 1.0 for what 2.0 spells null."""
 
 _TOK_004 = "TOK-004: a merge's rank is its place in the list, never a stored score"
 _KEYS = (*_read_v1.KEYS, "piece_normalizer", "role_to_token")
-_BPE_OPTIONS = "dropout unk_token continuing_subword_prefix end_of_word_suffix fuse_unk byte_fallback"
 # The required and the optional fields of each standard component. Some optional ones are not in the
 # specification, but the Python package of tokenizers 1.0.0 writes them.
 _FIELDS = {
@@ -51,7 +39,7 @@ _FIELDS["pre_tokenizer"] |= {
     "Split": ("pattern", "behavior invert"),
 }
 _FIELDS["model"] |= {
-    "BPE": ("vocab merges byte_level", f"{_BPE_OPTIONS} ignore_merges"),
+    "BPE": ("vocab merges byte_level", _read_v1.OPTIONAL["model"]["BPE"]),
     "Unigram": ("vocab", "unk_id byte_fallback"),
 }
 _FIELDS["post_processor"] = {"TemplateProcessing": ("single pair", "")}
@@ -61,10 +49,10 @@ _FIELDS["decoder"] |= {
     "Fuse": ("", ""),
     "Metaspace": ("replacement prepend_scheme", "split"),
 }
-_DEFAULTS: dict[tuple[str, str], Json] = {
+_DEFAULTS: dict[tuple[str, str], Spec] = {
     ("pre_tokenizer", "Digits"): {"individual_digits": False},
     ("pre_tokenizer", "Split"): {"behavior": "Isolated", "invert": False},
-    ("decoder", "ByteLevel"): byte_level(add_prefix_space=True),
+    ("decoder", "ByteLevel"): specs.byte_level(add_prefix_space=True),
 }
 _ONLY_1_0 = {
     "pre_tokenizer": ("ByteLevel", "Metaspace"),
@@ -72,7 +60,7 @@ _ONLY_1_0 = {
 }
 
 
-def read(document: Json) -> Json:
+def read(document: Spec) -> Spec:
     try:
         reader = _Reader()
         spec = reader.read(document)
@@ -88,23 +76,23 @@ class _Reader:
         self.draft: list[str] = []
         self.released: list[str] = []
 
-    def read(self, document: Json) -> Json:
+    def read(self, document: Spec) -> Spec:
         _refuse_others(document, _KEYS, "the file")
-        spec: Json = {"model": _read_model(self._component(document["model"], "model", "model"))}
+        spec: Spec = {"model": _read_model(self._component(document["model"], "model", "model"))}
         for slot in (*MEMBERS, "piece_normalizer"):
             spec[slot] = None if document.get(slot) is None else self._component(document[slot], slot, slot)
         if self.draft and self.released:
             raise LoadError(f"{self.draft[0]} is in the draft's dialect, but {self.released[0]} is not")
         spec["added_tokens"] = self._added_tokens(document)
         if spec["post_processor"] and spec["post_processor"]["type"] == "TemplateProcessing":
-            spec["post_processor"] = _read_template(spec["post_processor"], token_ids(spec))
+            spec["post_processor"] = _read_template(spec["post_processor"], specs.token_ids(spec))
         options = _read_v1.read_options(document)
         if self.draft and any(options.values()):
-            warn("the draft of tokenizer.json 2.0 never reads truncation and padding, so they are off")
+            specs.warn("the draft of tokenizer.json 2.0 never reads truncation and padding, so they are off")
             options = dict.fromkeys(options)
         return spec | options | _read_roles(document.get("role_to_token"))
 
-    def _component(self, value: Any, slot: str, where: str) -> Json:
+    def _component(self, value: Any, slot: str, where: str) -> Spec:
         name = _read_v1.type_of(require(value, "type", where), where)
         if name in _ONLY_1_0.get(slot, ()):
             raise LoadError(f'{where}.type "{name}" belongs to version 1.0')
@@ -118,7 +106,7 @@ class _Reader:
             _refuse_scores(value)
         required, optional = _FIELDS[slot][name]
         _refuse_others(require(value, required, where), ("type", *required.split(), *optional.split()), where)
-        component: Json = _DEFAULTS.get((slot, name), {}) | value
+        component: Spec = _DEFAULTS.get((slot, name), {}) | value
         if name == "MetaspaceNormalizer":
             self.draft.append(where)
         if "pattern" in component:
@@ -129,7 +117,7 @@ class _Reader:
             component[field] = [self._component(part, slot, f"{where}.{field}[{i}]") for i, part in parts]
         return component
 
-    def _pattern(self, value: Any, where: str) -> Json:
+    def _pattern(self, value: Any, where: str) -> Spec:
         pattern = as_object(value, where)
         if "Regex" not in pattern:
             return pattern
@@ -144,7 +132,7 @@ class _Reader:
         fancy = regex["syntax"] == "fancy_regex"
         return pattern | {"Regex": to_oniguruma(regex["pattern"]) if fancy else regex["pattern"]}
 
-    def _added_tokens(self, document: Json) -> list[Json]:
+    def _added_tokens(self, document: Spec) -> list[Spec]:
         tokens, controls = _read_v1.read_added_tokens(document), 0
         for index, token in enumerate(tokens):
             control = token.pop("control", None if self.released else False)
@@ -152,11 +140,13 @@ class _Reader:
                 raise LoadError(f'added_tokens[{index}] needs the field "control", true or false')
             controls += control
         if controls:
-            warn(f"the flag `control` of {controls} added tokens is not kept. It changes no ids or text.")
+            specs.warn(
+                f"the flag `control` of {controls} added tokens is not kept. It changes no ids or text."
+            )
         return tokens
 
 
-def _refuse_others(value: Json, fields: tuple[str, ...], where: str) -> None:
+def _refuse_others(value: Spec, fields: tuple[str, ...], where: str) -> None:
     for field in value:
         if field not in fields:
             raise LoadError(
@@ -164,13 +154,13 @@ def _refuse_others(value: Json, fields: tuple[str, ...], where: str) -> None:
             )
 
 
-def _refuse_scores(model: Json) -> None:
+def _refuse_scores(model: Spec) -> None:
     for field in model:
         if model["type"] == "BPE" and ("score" in field or "rank" in field):
             raise LoadError(f'model has the field "{field:.60}" ({_TOK_004})')
 
 
-def _read_model(model: Json) -> Json:
+def _read_model(model: Spec) -> Spec:
     if model["type"] == "WordPiece" and model["max_input_chars_per_word"] is None:
         model["max_input_chars_per_word"] = NO_LIMIT
     if model["type"] != "BPE":
@@ -193,7 +183,7 @@ def _are_pairs(merges: list[Any]) -> bool:
     )
 
 
-def _read_template(processor: Json, ids: dict[str, int]) -> Json:
+def _read_template(processor: Spec, ids: dict[str, int]) -> Spec:
     tokens, layouts = by_id(ids), []
     for name, sequences in (("single", [0]), ("pair", [0, 1])):
         where = f"post_processor.{name}"
@@ -202,7 +192,7 @@ def _read_template(processor: Json, ids: dict[str, int]) -> Json:
         if [part for part, _ in layout if isinstance(part, int)] != sequences:
             raise LoadError(f"{where} must hold {' and then '.join('AB'[i] for i in sequences)}, once")
         layouts.append(layout)
-    return template(layouts[0], layouts[1], ids)
+    return specs.template(layouts[0], layouts[1], ids)
 
 
 def _read_piece(piece: Any, tokens: dict[int, str], where: str) -> list[tuple[str | int, int]]:
@@ -218,11 +208,10 @@ def _read_piece(piece: Any, tokens: dict[int, str], where: str) -> list[tuple[st
     return [(tokens[id_], type_id) for id_ in piece["ids"]]
 
 
-def _read_roles(value: Any) -> Json:
+def _read_roles(value: Any) -> Spec:
     roles = {} if value is None else as_object(value, "role_to_token")
     for role, token in roles.items():
         if not isinstance(token, str):
             raise LoadError(f"role_to_token.{role:.60} must be a string, not {token!r:.60}")
-    if others := [role for role in roles if role not in ROLES]:
-        warn(f"these roles are not kept: {', '.join(others):.200}. They change no ids or text.")
-    return {role: roles[role] for role in ROLES if role in roles}
+    extra = {role: token for role, token in roles.items() if role not in ROLES}
+    return {role: roles[role] for role in ROLES if role in roles} | {"extra_roles": extra}

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tokfw import LoadError, files
+from tokfw.specs import Spec
 from tokfw_plugins.format_json import _read_v1
 from tokfw_plugins.format_json._scores import decimal_reader
-from tokfw_plugins.format_json._specs import ROLES, Json, marks_each_segment, unk_of
+from tokfw_plugins.format_json._shapes import ROLES, marks_each_segment, unk_of
 
 _TOK_001 = "TOK-001: a tokenizer.json is UTF-8 JSON that holds an object"
 # Each file that is taken for a tokenizer by mistake, with keys that give it away.
@@ -27,13 +28,14 @@ _MISTAKES = {
 _LOAD_THE_FOLDER = "Load the folder that holds it, or the tokenizer.json there."
 
 
-def read_file(path: Path, head: bytes, folder: files.Folder) -> Json | None:
+def read_file(path: Path, head: bytes, folder: files.Folder, options: dict[str, Any]) -> Spec | None:
     if not head.lstrip().startswith(b"{"):
         from tokfw_plugins.format_json import _vocab_files
 
-        spec = _vocab_files.read_text_file(path, head, folder)
-        if spec or not _may_be_json(path, head):
-            return spec
+        if kind := _vocab_files.kind_of_text_file(path, head):
+            return _vocab_files.read(path, kind, folder, options)
+        if not _may_be_json(path, head):
+            return None
     try:
         document = files.read_json(path, decimal_reader())
     except LoadError as error:
@@ -44,10 +46,10 @@ def read_file(path: Path, head: bytes, folder: files.Folder) -> Json | None:
         raise LoadError(f"this lists added tokens, and is no tokenizer. {_LOAD_THE_FOLDER}")
     from tokfw_plugins.format_json import _vocab_files
 
-    return _vocab_files.read_vocab_json(path, document, folder)
+    return _vocab_files.read(path, "vocab.json", folder, options)
 
 
-def read_text(text: str) -> Json:
+def read_text(text: str) -> Spec:
     try:
         document = files.parse_json(text.removeprefix("\ufeff"), "the text", decimal_reader())
     except LoadError as error:
@@ -65,7 +67,7 @@ def _is_vocabulary(document: Any) -> bool:
     return set(map(type, document.values())) == {int}
 
 
-def _read_document(document: Any) -> Json:
+def _read_document(document: Any) -> Spec:
     if not isinstance(document, dict):
         raise LoadError(f"the JSON holds {json.dumps(document)[:40]} ({_TOK_001})")
     if not isinstance(document.get("model"), dict):
@@ -85,13 +87,13 @@ def _read_document(document: Any) -> Json:
     return {"unk_token": unk_of(spec["model"]), "strip_segment_space": marks_each_segment(spec)} | spec
 
 
-def _read_v2(document: Json) -> Json:
+def _read_v2(document: Spec) -> Spec:
     from tokfw_plugins.format_json import _read_v2
 
     return _read_v2.read(document)
 
 
-def _check_values(document: Json) -> None:
+def _check_values(document: Spec) -> None:
     """Refuses what Python's parser lets through though it is no JSON text: NaN, and lone surrogates."""
     model = document["model"] if isinstance(document["model"], dict) else {}
     vocab = model.get("vocab")

@@ -1,17 +1,17 @@
 """Turns the word marks and the `byte_level` flag of version 2.0 into the components of 1.0."""
 
-from tokfw import LoadError
-from tokfw_plugins.format_json._specs import GPT2, Json, byte_level, members, sequence, split
+from tokfw import LoadError, specs
+from tokfw.specs import Spec
 
 _SCHEMES = ("always", "first", "never")
 
 
-def as_in_1_0(spec: Json) -> Json:
+def as_in_1_0(spec: Spec) -> Spec:
     """The spec without `piece_normalizer`, `MetaspaceNormalizer` and `byte_level`."""
     mark = spec.pop("piece_normalizer")
     is_byte_level = spec["model"]["type"] == "BPE" and spec["model"].pop("byte_level")
-    normalizers = list(members(spec["normalizer"], "normalizer"))
-    steps = list(members(spec["pre_tokenizer"], "pre_tokenizer"))
+    normalizers = specs.steps(spec, "normalizer")
+    steps = specs.steps(spec, "pre_tokenizer")
     # Such tokens are sought between the normalizer and the pre-tokenizer, so no work may cross that line.
     movable = not any(token["normalized"] for token in spec["added_tokens"])
     if movable and normalizers and (moved := _as_piece_normalizer(normalizers[-1], steps)):
@@ -19,31 +19,31 @@ def as_in_1_0(spec: Json) -> Json:
     normalizers = [part for step in normalizers for part in _as_normalizers(step)]
     if is_byte_level:
         steps = _with_byte_level(steps)
-        spec["decoder"] = spec["decoder"] or byte_level(add_prefix_space=True)
+        spec["decoder"] = spec["decoder"] or specs.byte_level(add_prefix_space=True)
     if mark and mark["type"] == "PrefixSpace":
         steps = _with_prefix_space(steps)
     elif mark:
         before, steps = _with_metaspace(mark, steps, movable)
         normalizers += before
     return spec | {
-        "normalizer": sequence(normalizers, "normalizer"),
-        "pre_tokenizer": sequence(steps, "pre_tokenizer"),
+        "normalizer": specs.sequence("normalizer", normalizers),
+        "pre_tokenizer": specs.sequence("pre_tokenizer", steps),
     }
 
 
-def _with_byte_level(steps: list[Json]) -> list[Json]:
-    if steps[-1:] == [split({"Regex": GPT2})]:
-        return [*steps[:-1], byte_level()]
-    return [*steps, byte_level(use_regex=False)]
+def _with_byte_level(steps: list[Spec]) -> list[Spec]:
+    if steps[-1:] == [specs.split(specs.regex(specs.GPT2_PATTERN))]:
+        return [*steps[:-1], specs.byte_level()]
+    return [*steps, specs.byte_level(use_regex=False)]
 
 
-def _with_prefix_space(steps: list[Json]) -> list[Json]:
+def _with_prefix_space(steps: list[Spec]) -> list[Spec]:
     if steps and steps[0]["type"] == "ByteLevel":
         return [steps[0] | {"add_prefix_space": True}]
     return [{"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": False}, *steps]
 
 
-def _with_metaspace(mark: Json, steps: list[Json], movable: bool) -> tuple[list[Json], list[Json]]:
+def _with_metaspace(mark: Spec, steps: list[Spec], movable: bool) -> tuple[list[Spec], list[Spec]]:
     """The normalizers to add, and all the pre-tokenizers."""
     character, scheme, match = _character(mark), mark["prepend"], mark["whitespace_match"]
     if scheme not in _SCHEMES or match not in ("only_space", "any_unicode"):
@@ -66,7 +66,7 @@ def _with_metaspace(mark: Json, steps: list[Json], movable: bool) -> tuple[list[
     return _marks_for_whitespace(character), steps
 
 
-def _as_piece_normalizer(step: Json, steps: list[Json]) -> Json | None:
+def _as_piece_normalizer(step: Spec, steps: list[Spec]) -> Spec | None:
     """The released dialect's spelling of a draft's MetaspaceNormalizer, if it has one."""
     if step["type"] != "MetaspaceNormalizer":
         return None
@@ -81,40 +81,36 @@ def _as_piece_normalizer(step: Json, steps: list[Json]) -> Json | None:
     }
 
 
-def _as_normalizers(step: Json) -> list[Json]:
+def _as_normalizers(step: Spec) -> list[Spec]:
     if step["type"] != "MetaspaceNormalizer":
         return [step]
     character, prepend, drop = _draft_fields(step)
     if drop and not prepend:
-        return [_replace({"Regex": r"\s+"}, "")]
-    marks = _marks_for_whitespace(character) if drop else [_replace({"String": " "}, character)]
-    return marks + [_replace({"Regex": rf"\A(?=[^{_escape(character)}])"}, character)] * prepend
+        return [specs.replace(specs.regex(r"\s+"), "")]
+    marks = _marks_for_whitespace(character) if drop else [specs.replace(" ", character)]
+    return marks + [specs.replace(specs.regex(rf"\A(?=[^{_escape(character)}])"), character)] * prepend
 
 
-def _marks_for_whitespace(character: str) -> list[Json]:
+def _marks_for_whitespace(character: str) -> list[Spec]:
     strip = {"type": "Strip", "strip_left": True, "strip_right": True}
-    return [strip, _replace({"Regex": rf"\s+{_escape(character)}?"}, character)]
+    return [strip, specs.replace(specs.regex(rf"\s+{_escape(character)}?"), character)]
 
 
-def _draft_fields(step: Json) -> tuple[str, bool, bool]:
+def _draft_fields(step: Spec) -> tuple[str, bool, bool]:
     if not (isinstance(step["prepend"], bool) and isinstance(step["drop_whitespace"], bool)):
         raise LoadError("prepend and drop_whitespace of MetaspaceNormalizer must be true or false (TOK-002)")
     return _character(step), step["prepend"], step["drop_whitespace"]
 
 
-def _character(mark: Json) -> str:
+def _character(mark: Spec) -> str:
     character = mark["replacement"]
     if not isinstance(character, str) or len(character) != 1:
         raise LoadError(f"{mark['type']}.replacement must be one character, not {character!r:.60} (TOK-002)")
     return character
 
 
-def _splits_at(character: str, steps: list[Json]) -> bool:
-    return steps[:1] == [split({"String": character}, "MergedWithNext")]
-
-
-def _replace(pattern: Json, content: str) -> Json:
-    return {"type": "Replace", "pattern": pattern, "content": content}
+def _splits_at(character: str, steps: list[Spec]) -> bool:
+    return steps[:1] == [specs.split(character, "MergedWithNext")]
 
 
 def _escape(character: str) -> str:

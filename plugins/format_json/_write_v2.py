@@ -3,19 +3,10 @@
 import re
 from typing import Any
 
-from tokfw import InputError
+from tokfw import InputError, specs
+from tokfw.specs import Spec
 from tokfw_plugins.format_json._read_v2 import NO_LIMIT
-from tokfw_plugins.format_json._specs import (
-    GPT2,
-    LLM_JP_START,
-    ROLES,
-    Json,
-    by_id,
-    members,
-    sequence,
-    split,
-    token_ids,
-)
+from tokfw_plugins.format_json._shapes import LLM_JP_START, by_id, roles_of
 
 _MAX_TYPE_ID = 255
 # The byte alphabet spells six continuation bytes with characters that are numbers.
@@ -26,33 +17,33 @@ def _cannot(what: str) -> InputError:
     return InputError(f'tokenizer.json 2.0 cannot hold {what}. Version 1.0 can: use the format "json".')
 
 
-def document(spec: Json, losses: list[str]) -> Json:
+def document(spec: Spec, losses: list[str]) -> Spec:
     """The content of the file. What it leaves out is added to `losses`."""
-    steps = [_step(step) for step in members(spec.get("pre_tokenizer"), "pre_tokenizer")]
+    steps = [_step(step) for step in specs.steps(spec, "pre_tokenizer")]
     is_byte_level = any(step["type"] == "ByteLevel" for step in steps)
     mark, steps = _take_mark(steps)
-    decoders = [_decoder(step) for step in members(spec.get("decoder"), "decoder")]
+    decoders = [_decoder(step) for step in specs.steps(spec, "decoder")]
     if is_byte_level and decoders != [{"type": "ByteLevel"}]:
         losses.append(
             "the way of decoding (tokenizers 1.0.0 decodes every byte-level model as ByteLevel does)"
         )
-    normalizers = [_step(step) for step in members(spec.get("normalizer"), "normalizer")]
+    normalizers = [_step(step) for step in specs.steps(spec, "normalizer")]
     return {
         "version": "2.0",
         "truncation": spec.get("truncation"),
         "padding": spec.get("padding"),
         "added_tokens": [token | {"control": False} for token in spec["added_tokens"]],
-        "role_to_token": {role: spec[role] for role in ROLES if spec.get(role) is not None} or None,
-        "normalizer": sequence(normalizers, "normalizer"),
+        "role_to_token": roles_of(spec) or None,
+        "normalizer": specs.sequence("normalizer", normalizers),
         "piece_normalizer": mark,
-        "pre_tokenizer": sequence(_without_byte_level(steps, spec["model"]), "pre_tokenizer"),
+        "pre_tokenizer": specs.sequence("pre_tokenizer", _without_byte_level(steps, spec["model"])),
         "post_processor": _post_processor(spec, losses),
-        "decoder": sequence(decoders, "decoder"),
+        "decoder": specs.sequence("decoder", decoders),
         "model": _model(spec["model"], is_byte_level),
     }
 
 
-def _step(step: Json) -> Json:
+def _step(step: Spec) -> Spec:
     if step["type"] not in ("Replace", "Split") or "Regex" not in step["pattern"]:
         return step
     pattern = step["pattern"]["Regex"]
@@ -61,11 +52,11 @@ def _step(step: Json) -> Json:
     return step | {"pattern": _regex(pattern, "oniguruma")}
 
 
-def _regex(pattern: str, syntax: str) -> Json:
+def _regex(pattern: str, syntax: str) -> Spec:
     return {"Regex": {"pattern": pattern, "syntax": syntax}}
 
 
-def _decoder(step: Json) -> Json:
+def _decoder(step: Spec) -> Spec:
     """The decoder without the fields that version 1.0 has but never uses."""
     if step["type"] == "ByteLevel":
         return {"type": "ByteLevel"}
@@ -74,7 +65,7 @@ def _decoder(step: Json) -> Json:
     return _step(step)
 
 
-def _take_mark(steps: list[Json]) -> tuple[Json | None, list[Json]]:
+def _take_mark(steps: list[Spec]) -> tuple[Spec | None, list[Spec]]:
     """The piece normalizer, and the pre-tokenizers that are left."""
     names = [step["type"] for step in steps]
     if names == ["ByteLevel"] and steps[0]["add_prefix_space"]:
@@ -88,10 +79,10 @@ def _take_mark(steps: list[Json]) -> tuple[Json | None, list[Json]]:
         raise _cannot("a Metaspace after another pre-tokenizer, except in T5's shape")
     match = "any_unicode" if as_t5 else "only_space"
     mark = {"type": "Metaspace", "replacement": character, "prepend": scheme, "whitespace_match": match}
-    return mark, [split({"String": character}, "MergedWithNext")] * splits + steps[at + 1 :]
+    return mark, [specs.split(character, "MergedWithNext")] * splits + steps[at + 1 :]
 
 
-def _without_byte_level(steps: list[Json], model: Json) -> list[Json]:
+def _without_byte_level(steps: list[Spec], model: Spec) -> list[Spec]:
     at = next((i for i, step in enumerate(steps) if step["type"] == "ByteLevel"), None)
     if at is None:
         return steps
@@ -99,30 +90,30 @@ def _without_byte_level(steps: list[Json], model: Json) -> list[Json]:
         raise _cannot(f"ByteLevel with the model {model['type']}")
     if steps[at]["add_prefix_space"]:
         raise _cannot("ByteLevel with add_prefix_space beside other pre-tokenizers")
-    own = [split(_regex(GPT2, "fancy_regex"))] * steps[at]["use_regex"]
+    own = [specs.split(_regex(specs.GPT2_PATTERN, "fancy_regex"))] * steps[at]["use_regex"]
     return steps[:at] + own + [_before_byte_level(step, model) for step in steps[at + 1 :]]
 
 
-def _before_byte_level(step: Json, model: Json) -> Json:
+def _before_byte_level(step: Spec, model: Spec) -> Spec:
     """A cut of plain text with the effect that `step` has on text in the byte alphabet."""
     if step["type"] == "Split" and "Regex" in step["pattern"]:
         if re.fullmatch(r"(\[0-9\](\+|\{[1-9](,[1-9])?\})?)+", step["pattern"]["Regex"]["pattern"]):
             return step
     elif step["type"] == "Digits" and _cuts_at_numeric_bytes_are_idle(model, step["individual_digits"]):
-        return split(
+        return specs.split(
             _regex("[0-9]", "fancy_regex"), "Isolated" if step["individual_digits"] else "Contiguous"
         )
     raise _cannot(f"this {step['type']} after ByteLevel")
 
 
-def _cuts_at_numeric_bytes_are_idle(model: Json, individual: bool) -> bool:
+def _cuts_at_numeric_bytes_are_idle(model: Spec, individual: bool) -> bool:
     if any(map(model.get, ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges", "fuse_unk"))):
         return False
     other = "[^\n]" if individual else f"[^\n{_NUMERIC_BYTES}]"
     return not re.search(f"[{_NUMERIC_BYTES}]{other}|{other}[{_NUMERIC_BYTES}]", "\n".join(model["vocab"]))
 
 
-def _model(model: Json, is_byte_level: bool) -> Json:
+def _model(model: Spec, is_byte_level: bool) -> Spec:
     if model["type"] == "WordPiece" and model["max_input_chars_per_word"] == NO_LIMIT:
         return model | {"max_input_chars_per_word": None}
     if model["type"] != "BPE":
@@ -133,8 +124,8 @@ def _model(model: Json, is_byte_level: bool) -> Json:
     return options | {"byte_level": is_byte_level, "vocab": model["vocab"], "merges": model["merges"]}
 
 
-def _post_processor(spec: Json, losses: list[str]) -> Json | None:
-    steps = list(members(spec.get("post_processor"), "post_processor"))
+def _post_processor(spec: Spec, losses: list[str]) -> Spec | None:
+    steps = specs.steps(spec, "post_processor")
     if any(step["type"] in ("ByteLevel", "RobertaProcessing") and step["trim_offsets"] for step in steps):
         losses.append("offset trimming")
     steps = [step for step in steps if step["type"] != "ByteLevel"]
@@ -143,7 +134,7 @@ def _post_processor(spec: Json, losses: list[str]) -> Json | None:
     if not steps or steps[0]["type"] not in ("BertProcessing", "RobertaProcessing", "TemplateProcessing"):
         return next(iter(steps), None)
     single, pair = _layouts(steps[0])
-    tokens = by_id(token_ids(spec))
+    tokens = by_id(specs.token_ids(spec))
     for token, id_ in (part for part, _ in single + pair if isinstance(part, tuple)):
         if id_ not in tokens:
             raise _cannot(f"a template with {token!r}, as its id {id_} is not in the vocabulary")
@@ -159,7 +150,7 @@ def _post_processor(spec: Json, losses: list[str]) -> Json | None:
 _Layout = list[tuple[Any, int]]
 
 
-def _layouts(step: Json) -> tuple[_Layout, _Layout]:
+def _layouts(step: Spec) -> tuple[_Layout, _Layout]:
     if step["type"] == "TemplateProcessing":
         return _layout(step["single"], step["special_tokens"]), _layout(step["pair"], step["special_tokens"])
     cls, sep = tuple(step["cls"]), tuple(step["sep"])
@@ -169,7 +160,7 @@ def _layouts(step: Json) -> tuple[_Layout, _Layout]:
     return single, [*single, (sep, 0), ("B", 0), (sep, 0)]
 
 
-def _layout(pieces: list[Json], special_tokens: Json) -> _Layout:
+def _layout(pieces: list[Spec], special_tokens: Spec) -> _Layout:
     layout: _Layout = []
     for piece in pieces:
         if "Sequence" in piece:
@@ -180,7 +171,7 @@ def _layout(pieces: list[Json], special_tokens: Json) -> _Layout:
     return layout
 
 
-def _pieces(layout: _Layout, sequences: str) -> list[Json]:
+def _pieces(layout: _Layout, sequences: str) -> list[Spec]:
     if "".join(part for part, _ in layout if isinstance(part, str)) != sequences:
         raise _cannot("a template that repeats a sequence, leaves one out, or puts B before A")
     if any(type_id > _MAX_TYPE_ID for _, type_id in layout):

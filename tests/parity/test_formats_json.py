@@ -68,5 +68,5 @@ def test_llamas_class_starts_a_text_unless_its_config_says_not_to(tmp_path, conf
 
 def test_class_that_may_renumber_a_sentencepiece_model_is_reported(tmp_path):
     model = real.hub_file(real.HUB["t5"], "spiece.model")
-    with pytest.warns(tokfw.TokfwWarning, match="XLMRobertaTokenizer may renumber"):
-        tokfw.load(sentencepiece_folder(tmp_path, model, tokenizer_class="XLMRobertaTokenizer"))
+    with pytest.warns(tokfw.TokfwWarning, match="PegasusTokenizer may renumber"):
+        tokfw.load(sentencepiece_folder(tmp_path, model, tokenizer_class="PegasusTokenizer"))

@@ -222,7 +222,7 @@ def test_missing_file_and_folder_without_a_tokenizer_are_named(tmp_path):
     [
         ({"model": {"type": "RWKV"}}, 'model.type "RWKV" is not installed. Installed models: BPE, '),
         ({"normalizer": {"type": "os.system"}}, 'normalizer.type "os.system" is not installed'),
-        ({"model": BPE | {"colour": 1}}, 'model has the unknown field "colour"'),
+        ({"model": {"type": "MergeByScore", "colour": 1}}, 'model has the unknown field "colour"'),
         ({"model": BPE | {"vocab": VOCAB | {"c": 3}}}, "'a' and 'c' both have the id 3"),
         ({"model": BPE | {"vocab": VOCAB | {"c": "13"}}}, "model.vocab['c'] must be a whole number"),
         ({"model": BPE | {"vocab": VOCAB | {"c": -1}}}, "'c' has the id -1"),

@@ -47,9 +47,10 @@ def test_model_config_gives_only_the_roles_that_have_no_key(folder):
     )
 
 
-def test_role_outside_the_vocabulary_is_reported_and_left_unset(folder):
-    with pytest.warns(TokfwWarning, match=r"\[PAD\]"):
-        assert with_config(folder, {"pad_token": "[PAD]"}).pad_token_id is None
+def test_role_outside_the_vocabulary_gets_the_next_id_and_a_warning_if_the_model_lacks_that(folder):
+    assert with_config(folder, {"pad_token": "[PAD]"}).pad_token_id == 4
+    with pytest.warns(TokfwWarning, match=r"'\[PAD\]'.* only 4 ids"):
+        tokfw.load(folder({"config.json": {"vocab_size": 4}}))
 
 
 def test_older_side_files_give_roles_and_added_tokens(folder):
@@ -120,8 +121,9 @@ def test_config_picks_the_pipeline_of_a_vocab_json(folder):
     config = {"tokenizer_class": "RobertaTokenizerFast", "add_prefix_space": True}
     path = folder({"vocab.json": VOCAB, "merges.txt": MERGES, "tokenizer_config.json": config})
     assert tokfw.load(path).encode("a").ids == [6, 2, 7]
-    with pytest.raises(LoadError, match="CLIPTokenizer"):
-        tokfw.load(folder({"tokenizer_config.json": {"tokenizer_class": "CLIPTokenizer"}}))
+    with pytest.raises(LoadError, match=r"XLMTokenizer has rules.* option tokenizer_class: CLIPTokenizer, "):
+        tokfw.load(folder({"tokenizer_config.json": {"tokenizer_class": "XLMTokenizer"}}))
+    assert tokfw.load(path, tokenizer_class="GPT2TokenizerFast").encode("a").ids == [0]
 
 
 def test_id_in_a_vocab_json_must_be_a_number(folder):

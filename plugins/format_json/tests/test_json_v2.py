@@ -136,12 +136,14 @@ def test_draft_does_not_read_truncation():
         assert parse(truncation=truncation, normalizer=draft_mark(False, False)).encode("aa").ids == [1, 1]
 
 
-@pytest.mark.parametrize(
-    "stages", [{"added_tokens": [ADDED | {"control": True}]}, {"role_to_token": {"mask_token": "a"}}]
-)
-def test_labels_that_tokfw_does_not_keep_are_reported(stages):
+def test_control_flag_is_reported_as_not_kept():
     with pytest.warns(TokfwWarning, match="not kept"):
-        parse(**stages)
+        parse(added_tokens=[ADDED | {"control": True}])
+
+
+def test_every_role_is_read_and_written(tmp_path):
+    tok = parse(role_to_token={"mask_token": "a"})
+    assert tok.named_tokens["mask_token"] == written(tok, tmp_path)["role_to_token"]["mask_token"] == "a"
 
 
 def test_t5s_shape_is_written_as_a_piece_normalizer_and_a_split(tmp_path):
