@@ -39,7 +39,7 @@ class Twins:
 
     def batch(self, texts):
         compiled, repeatable = self.tok._pipeline, self.tok.model.cacheable
-        self._same(compiled.flat, self.pipeline.flat, texts, False, [1], [2], 1, repeatable=repeatable)
+        self._same(compiled.ids, self.pipeline.ids, tuple(texts), False, repeatable=repeatable)
         self._same(compiled.count_words, self.pipeline.count_words, texts)
 
     def decode(self, ids, skip_special=False, skip_unknown=False, strip_segment_space=False):

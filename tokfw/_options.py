@@ -1,9 +1,11 @@
 """Truncation and padding."""
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 import attrs
 
+from tokfw._components import Slot, Special
 from tokfw._components.fields import check_options
 from tokfw._errors import InputError
 
@@ -77,6 +79,8 @@ class Options(TypedDict, total=False):
     split_special_tokens: bool | None
     truncation: Truncation | None
     padding: Padding | None
+    template: Sequence[Special | Slot] | None
+    seed: int | None
 
 
 def padded_length(padding: Padding, longest: int) -> int:

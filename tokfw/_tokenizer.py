@@ -12,14 +12,16 @@ import attrs
 
 from tokfw import sequences
 from tokfw._added import AddedToken
-from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreTokenizer, Special
+from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreTokenizer, Slot, Special
 from tokfw._components.fields import fits
 from tokfw._decoding import detokenizer_of, stream_class
 from tokfw._decoding.detokenizer import Detokenizer
-from tokfw._encoding.encoder import Encoder, as_arrays
+from tokfw._encoding import encoder_of
+from tokfw._encoding.encoder import Encoder
 from tokfw._encoding.encoding import Encoding
-from tokfw._encoding.frames import OffsetUnit
-from tokfw._encoding.sources import InputKind
+from tokfw._encoding.layout import Layout
+from tokfw._encoding.sources import InputKind, OffsetUnit, Reader
+from tokfw._encoding.templates import as_template, check_ids, warn_of_lost_tokens, warn_of_moved_tokens
 from tokfw._engine import pipeline_of
 from tokfw._errors import InputError, LoadError, warn
 from tokfw._inputs import as_flag, as_id, as_list, as_text, batch_item, is_text
@@ -50,6 +52,7 @@ _BUILT_FROM = {
     "_pipeline": {"model", "added_tokens", "normalizer", "pre_tokenizer"},
     "_detokenizer": {"model", "added_tokens", "normalizer", "decoder"},
 }
+_TO_THE_LONGEST = Padding()
 _MOST_ENCODERS = 64  # a caller may pass another `Truncation` each time
 
 
@@ -140,6 +143,7 @@ class Tokenizer:
         )
         vars(self).update(_vocabulary=vocabulary, _encoders={}, _format=None)
         self._warn_of_byte_spellings(added_tokens)
+        warn_of_moved_tokens(self.post_processor, vocabulary)
 
     # Loading, saving and changing
 
@@ -213,6 +217,8 @@ class Tokenizer:
             if name in vars(self) and not changed & inputs:
                 vars(copy)[name] = vars(self)[name]
         type(self).__init__(copy, **arguments | changes)
+        if copy._vocabulary is not self._vocabulary:
+            warn_of_lost_tokens(copy.post_processor, self._vocabulary, copy._vocabulary)
         return copy
 
     def with_added_tokens(self, tokens: Iterable[AddedToken | str]) -> "Tokenizer":
@@ -305,6 +311,8 @@ class Tokenizer:
         split_special_tokens: bool | None = None,
         truncation: Truncation | EllipsisType | None = ...,
         padding: Padding | EllipsisType | None = ...,
+        template: Sequence[Special | Slot] | None = None,
+        seed: int | None = None,
     ) -> Encoding:
         """The tokens of a text, or of a pair.
 
@@ -313,10 +321,18 @@ class Tokenizer:
         `split_special_tokens`: special tokens typed in the text are read as plain text. Left out, the
         tokenizer's own setting applies, which is off for nearly all.
         `truncation`, `padding`: left out, the tokenizer's own apply. None turns them off.
+        `template`: the layout for this call, in the place of the post-processor's.
+        `seed`: makes the result repeatable, for a tokenizer from `with_sampling`.
         """
         return self._encoder(
-            _CHARACTERS, is_pretokenized, add_special_tokens, split_special_tokens, truncation, padding
-        ).encode(text, pair)
+            _CHARACTERS,
+            is_pretokenized,
+            add_special_tokens,
+            split_special_tokens,
+            truncation,
+            padding,
+            template,
+        ).encode(text, pair, seed)
 
     def encode_fast(
         self,
@@ -328,36 +344,46 @@ class Tokenizer:
         split_special_tokens: bool | None = None,
         truncation: Truncation | EllipsisType | None = ...,
         padding: Padding | EllipsisType | None = ...,
+        template: Sequence[Special | Slot] | None = None,
+        seed: int | None = None,
     ) -> Encoding:
         """As `encode`, with all offsets (0, 0)."""
         return self._encoder(
-            _NOTHING, is_pretokenized, add_special_tokens, split_special_tokens, truncation, padding
-        ).encode(text, pair)
+            _NOTHING, is_pretokenized, add_special_tokens, split_special_tokens, truncation, padding, template
+        ).encode(text, pair, seed)
 
     def encode_with_byte_offsets(
         self, text: Input, pair: Input | None = None, **options: Unpack[Options]
     ) -> Encoding:
         """As `encode`, with offsets in the bytes of the text's UTF-8."""
-        return self._encoder_with(options, OffsetUnit.BYTES).encode(text, pair)
+        return self._encoder_with(options, OffsetUnit.BYTES).encode(text, pair, options.get("seed"))
 
     def encode_pair(self, a: Input, b: Input, **options: Unpack[Options]) -> Encoding:
         return self.encode(a, as_second(b), **options)
 
+    def encode_sequences(self, sequences: Iterable[Input], **options: Unpack[Options]) -> Encoding:
+        """The tokens of any number of texts. More than two need a `template` that has a `Slot` for each."""
+        return self._encoder_with(options, _CHARACTERS).encode_sequences(sequences, options.get("seed"))
+
     def encode_pretokenized(self, words: Sequence[str], **options: Unpack[Options]) -> Encoding:
         """The tokens of words that are never split further. Offsets count in the words joined by spaces."""
-        return self._encoder_with(options, _CHARACTERS, InputKind.WHOLE_WORDS).encode(words, None)
+        return self._encoder_with(options, _CHARACTERS, InputKind.WHOLE_WORDS).encode(
+            words, None, options.get("seed")
+        )
 
     def encode_pretokenized_pair(
         self, words_a: Sequence[str], words_b: Sequence[str], **options: Unpack[Options]
     ) -> Encoding:
         return self._encoder_with(options, _CHARACTERS, InputKind.WHOLE_WORDS).encode(
-            words_a, as_second(words_b)
+            words_a, as_second(words_b), options.get("seed")
         )
 
     def encode_pretokenized_with_byte_offsets(
         self, words: Sequence[str], pair: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Encoding:
-        return self._encoder_with(options, OffsetUnit.BYTES, InputKind.WHOLE_WORDS).encode(words, pair)
+        return self._encoder_with(options, OffsetUnit.BYTES, InputKind.WHOLE_WORDS).encode(
+            words, pair, options.get("seed")
+        )
 
     def encode_after(self, previous_id: SupportsIndex, text: str, **options: Unpack[Options]) -> Encoding:
         """Text that continues a sequence. It gets no template, and after an ordinary token no word mark.
@@ -367,10 +393,16 @@ class Tokenizer:
         previous = as_id(previous_id, "previous_id")
         if self._vocabulary.token(previous) is None:
             raise InputError(f"previous_id {previous} is not in the vocabulary")
-        if options.setdefault("add_special_tokens", False) or options.get("is_pretokenized"):
+        if (
+            options.setdefault("add_special_tokens", False)
+            or options.get("is_pretokenized")
+            or options.get("template")
+        ):
             raise InputError("encode_after takes one plain text, and adds no special tokens")
-        form = InputKind.AFTER_ADDED if previous in self._vocabulary.added else InputKind.CONTINUED_TEXT
-        return self._encoder_with(_UNSHAPED | options, _CHARACTERS, form).encode(text, None)
+        kind = InputKind.AFTER_ADDED if previous in self._vocabulary.added else InputKind.CONTINUED_TEXT
+        return self._encoder_with(_UNSHAPED | options, _CHARACTERS, kind).encode(
+            text, None, options.get("seed")
+        )
 
     def encode_batch(
         self,
@@ -380,7 +412,9 @@ class Tokenizer:
         **options: Unpack[Options],
     ) -> list[Encoding]:
         """An encoding for each text or pair. `threads` defaults to TOKFW_THREADS, or to all cores."""
-        return self._encoder_with(options, _CHARACTERS).encode_batch(texts_or_pairs, threads)
+        return self._encoder_with(options, _CHARACTERS).encode_batch(
+            texts_or_pairs, threads, options.get("seed")
+        )
 
     def encode_batch_fast(
         self,
@@ -389,12 +423,16 @@ class Tokenizer:
         threads: int | None = None,
         **options: Unpack[Options],
     ) -> list[Encoding]:
-        return self._encoder_with(options, _NOTHING).encode_batch(texts_or_pairs, threads)
+        return self._encoder_with(options, _NOTHING).encode_batch(
+            texts_or_pairs, threads, options.get("seed")
+        )
 
     def encode_pair_batch(
         self, pairs: Iterable[Sequence[Input]], *, threads: int | None = None, **options: Unpack[Options]
     ) -> list[Encoding]:
-        return self._encoder_with(options, _CHARACTERS).encode_batch(pairs, threads, only_pairs=True)
+        return self._encoder_with(options, _CHARACTERS).encode_batch(
+            pairs, threads, options.get("seed"), only_pairs=True
+        )
 
     def encode_batch_flat(
         self, texts: Iterable[str], *, threads: int | None = None, **options: Unpack[Options]
@@ -403,7 +441,9 @@ class Tokenizer:
 
         The tokenizer's own truncation and padding do not apply.
         """
-        return self._encoder_with(_UNSHAPED | options, _NOTHING).encode_flat(texts, threads)
+        return self._encoder_with(_UNSHAPED | options, _NOTHING).encode_flat(
+            texts, threads, options.get("seed")
+        )
 
     def encode_arrays(
         self,
@@ -414,16 +454,18 @@ class Tokenizer:
     ) -> dict[str, Any]:
         """Padded int64 NumPy arrays: input_ids, attention_mask and token_type_ids."""
         if options.get("padding", ...) is ...:
-            options["padding"] = self.padding or Padding()
-        return as_arrays(self._encoder_with(options, _NOTHING).encode_batch(texts_or_pairs, threads))
+            options["padding"] = self.padding or _TO_THE_LONGEST
+        return self._encoder_with(options, _NOTHING).encode_arrays(
+            texts_or_pairs, threads, options.get("seed")
+        )
 
     def count(self, text: Input, pair: Input | None = None, **options: Unpack[Options]) -> int:
         """The number of ids that `encode` gives, without the tokenizer's own truncation and padding."""
-        return len(self._encoder_with(_UNSHAPED | options, _NOTHING).encode(text, pair))
+        return len(self._encoder_with(_UNSHAPED | options, _NOTHING).encode(text, pair, options.get("seed")))
 
-    def _encoder_with(self, options: Options, unit: OffsetUnit, form: InputKind | None = None) -> Encoder:
+    def _encoder_with(self, options: Options, unit: OffsetUnit, kind: InputKind | None = None) -> Encoder:
         try:
-            return self._encoder(unit, **options, form=form)
+            return self._encoder(unit, **options, kind=kind)
         except TypeError:
             check_names(options)
             raise
@@ -436,29 +478,48 @@ class Tokenizer:
         split_special_tokens: bool | None = None,
         truncation: Truncation | EllipsisType | None = ...,
         padding: Padding | EllipsisType | None = ...,
-        form: InputKind | None = None,
+        template: Sequence[Special | Slot] | None = None,
+        kind: InputKind | None = None,
+        seed: int | None = None,
     ) -> Encoder:
-        key = (unit, is_pretokenized, add_special_tokens, split_special_tokens, truncation, padding, form)
+        """The encoder for these options, which is kept for the next call. All seeds share one."""
+        parts = None if template is None else as_template(template)
+        key = (
+            unit,
+            is_pretokenized,
+            add_special_tokens,
+            split_special_tokens,
+            truncation,
+            padding,
+            parts,
+            kind,
+        )
         try:
             return self._encoders[key]
         except (KeyError, TypeError):
             pass
+        if parts is not None:
+            check_ids(parts, self._vocabulary)
         if split_special_tokens is None:
             split_special_tokens = self.split_special_tokens
-        encoder = Encoder(
+        reader = Reader(
             self._pipeline,
             self.post_processor,
-            self._pad_token,
-            form or (InputKind.WORDS if as_flag(is_pretokenized, "is_pretokenized") else InputKind.TEXT),
+            kind or (InputKind.WORDS if as_flag(is_pretokenized, "is_pretokenized") else InputKind.TEXT),
             unit,
-            as_flag(add_special_tokens, "add_special_tokens"),
             as_flag(split_special_tokens, "split_special_tokens"),
+        )
+        layout = Layout(
+            self.post_processor,
+            parts,
+            as_flag(add_special_tokens, "add_special_tokens"),
             as_option(truncation, Truncation, self.truncation),
             as_option(padding, Padding, self.padding),
+            self._pad_token,
         )
         if len(self._encoders) >= _MOST_ENCODERS:
             self._encoders.clear()
-        return self._encoders.setdefault(key, encoder)
+        return self._encoders.setdefault(key, encoder_of(reader, layout))
 
     @lazy
     def _pipeline(self) -> Pipeline:

@@ -103,7 +103,9 @@ def test_a_mark_for_the_first_word_survives_what_precompiled_drops():
 
 
 def test_a_template_may_repeat_the_text():
-    tokenizer = BERT.replace(post_processor=TemplateProcessing("$A x $A:1", special_tokens=[("x", 3)]))
+    tokenizer = BERT.replace(
+        post_processor=TemplateProcessing("$A [SEP] $A:1", special_tokens=[("[SEP]", 3)])
+    )
     assert tokenizer.encode("a b").ids == [4, 5, 3, 4, 5]
     assert tokenizer.count("a b") == 5
     assert tokenizer.encode_batch_flat(["a"])[0].tolist() == [4, 3, 4]

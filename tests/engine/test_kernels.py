@@ -92,9 +92,7 @@ def test_random_pipelines(seed):
     texts.append(texts[0][:3] * 200 + "".join(texts))
     assert_twins(tok, texts, Place, split_special=seed % 4 == 0)
     twin = twin_of(tok)
-    assert outcome(tok._pipeline.flat, texts, False, [1], [2], 2) == outcome(
-        twin.flat, texts, False, [1], [2], 1
-    )
+    assert outcome(tok._pipeline.trace, tuple(texts), False) == outcome(twin.trace, tuple(texts), False)
     assert [*tok._pipeline.count_words(texts).items()] == [*twin.count_words(texts).items()]
     for text in texts:
         ours, theirs = vetoed_trace(tok._pipeline, text), vetoed_trace(twin, text)

@@ -92,6 +92,8 @@ class Normalizer(Component):
     """Whether text is still at `Place.START` after this has dropped the characters in front of it."""
     byte_level: ClassVar[bool] = False
     """Whether its edits spell the text in the byte alphabet, one character for each UTF-8 byte."""
+    cacheable: ClassVar[bool] = True
+    """Whether a text always gets the same edits. Set it to False if they are random."""
 
     def normalize(self, text: str) -> Iterable[Edit]:
         """The changes to a text that is not empty: in order, and not overlapping."""
@@ -110,6 +112,8 @@ class PreTokenizer(Component):
 
     byte_level: ClassVar[bool] = False
     """Whether the words go on spelt in the byte alphabet, one character for each UTF-8 byte."""
+    cacheable: ClassVar[bool] = True
+    """Whether a text always gets the same words. Set it to False if they are random."""
 
     def split(self, text: str) -> Iterable[tuple[int, int]]:
         """The (start, end) of each word, in order. Text that no word covers is left out."""

@@ -1,206 +1,199 @@
-"""Encoding under one set of options: run the pipeline, truncate, frame and pad."""
+"""The encode calls under one set of options: read each sequence, truncate, apply the template, and pad.
+
+This is the definition. `compiled.py` is its copy, and hands back all input that is in error.
+"""
 
 from array import array
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence, Sized
+from typing import Any, TypeVar
 
-from tokfw._components import PostProcessor, Slot, Special
 from tokfw._encoding.encoding import Encoding, framed
-from tokfw._encoding.frames import Frame, OffsetUnit, Pad
-from tokfw._encoding.sources import InputKind, Source
-from tokfw._encoding.truncation import cut
-from tokfw._errors import InputError, PluginError, missing_extra
+from tokfw._encoding.frames import Frame
+from tokfw._encoding.layout import Layout
+from tokfw._encoding.sources import Reader
+from tokfw._encoding.templates import template_of
+from tokfw._errors import InputError, missing_extra
 from tokfw._inputs import as_list, as_text, as_words, batch_item, thread_count
-from tokfw._options import Padding, Truncation, padded_length
-from tokfw._pipeline.pipeline import Pipeline
-from tokfw.kernel import accelerated
+from tokfw._pipeline.pipeline import Text
 
-Encode = Callable[[Any, Any], Encoding]
-Template = tuple[Special | Slot, ...]
+__all__ = ["Encoder", "template_of"]
 
+Item = Any
+"""One input: a tuple of its sequences, or a single text on its own. A sequence is a `Text`."""
+Flat = tuple["array[int]", "array[int]"]
+_Tokens = TypeVar("_Tokens", bound=Sized)
 
-def template_of(processor: PostProcessor | None, pair: bool) -> Template:
-    template = tuple((processor or PostProcessor()).template(pair))
-    for part in template:
-        numbers = part[::2] if isinstance(part, Special) else part if isinstance(part, Slot) else [None]
-        sound = all(type(number) is int and 0 <= number < 1 << 32 for number in numbers)
-        sound = sound and isinstance(part[1], int if isinstance(part, Slot) else str)
-        if not sound or (isinstance(part, Slot) and part.sequence > pair):
-            raise PluginError(f"{type(processor).__name__}.template(pair={pair}) holds {part!r:.60}")
-    return template
+ARRAY_FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 
 class Encoder:
-    """A tokenizer keeps one for each set of options that it has lately been called with."""
+    """A tokenizer keeps one for each set of options that it has lately been called with.
 
-    def __init__(
-        self,
-        pipeline: Pipeline,
-        processor: PostProcessor | None,
-        pad_token: Callable[[Padding], Special],
-        form: InputKind,
-        unit: OffsetUnit,
-        add_special: bool,
-        split_special: bool,
-        truncation: Truncation | None,
-        padding: Padding | None,
-    ) -> None:
-        self._pipeline, self._processor, self._pad_token = pipeline, processor, pad_token
-        self._form, self._unit, self._split_special = form, unit, split_special
-        self._truncation, self._padding = truncation, padding
-        self._templates = [
-            tuple(part for part in template_of(processor, pair) if add_special or isinstance(part, Slot))
-            for pair in (False, True)
-        ]
-        self._ends = _ends_of(self._templates[0])
-        self._added = sum(isinstance(part, Special) for part in self._templates[0])
-        if truncation and 0 <= truncation.max_length - self._added < truncation.stride:
-            cut(
-                [truncation.max_length + 1], Truncation(truncation.max_length, truncation.stride), self._added
-            )
-        # Where ids need no more than the template's ends, all other work waits until a field is read.
-        self._repeatable = form is InputKind.TEXT and pipeline.model.cacheable
-        self._direct = self._repeatable and self._ends is not None and not truncation and not padding
-        self._ids, self._make_frame = pipeline.ids, self._frame_of_text
-        self._ids_first: Encode = self._encode
-        if self._direct and self._ends is not None and accelerated():
-            from tokfw._encoding.encoder_kernel import Direct
+    The public methods bring their input into the shape of `Item`s. `encodings`, `flat` and `arrays` do the
+    work, and are what the compiled copy replaces.
+    """
 
-            self._ids_first = Direct(
-                self._ids, split_special, *self._ends, self._make_frame, self._encode
-            ).encode
-        self.encode: Encode = self._ids_first
+    def __init__(self, reader: Reader, layout: Layout) -> None:
+        self.reader, self.layout = reader, layout
 
-    def _expect_trace(self) -> None:
-        """A caller who has read offsets, words or tokens is likely to read the next ones too."""
-        self.encode = self._trace_first
+    def encode(self, text: object, pair: object, seed: int | None) -> Encoding:
+        return self.encode_sequences([text] if pair is None else [text, pair], seed)
 
-    def _trace_first(self, text: Any, pair: Any) -> Encoding:
-        self.encode = self._ids_first
-        return self._in_general(text, pair, trace_now=True)
+    def encode_sequences(self, sequences: object, seed: int | None) -> Encoding:
+        item = self._item(as_list(sequences, "the sequences"), None)
+        return self.encodings([item], 1, self.reader.as_seed(seed), in_batch=False)[0]
 
-    def _encode(self, text: Any, pair: Any) -> Encoding:
-        if self._direct and pair is None and isinstance(text, str):
-            try:
-                ids = self._ids(text, self._split_special)
-            except UnicodeEncodeError:
-                as_text(text, "the text")
-                raise
-            return self._directly(ids, text) if self._added else Encoding(ids, self._make_frame, text)
-        return self._in_general(text, pair, trace_now=False)
-
-    def _in_general(self, text: Any, pair: Any, trace_now: bool) -> Encoding:
-        given = (text,) if pair is None else (text, pair)
-        names = ("the text",) if pair is None else ("the first text", "the second text")
-        sources = [self._source(value, name) for value, name in zip(given, names, strict=True)]
-        return self._finish([sources], [[source.ids(trace_now) for source in sources]], in_batch=False)[0]
-
-    def _directly(self, ids: list[int], text: str) -> Encoding:
-        assert self._ends is not None
-        ids[:0] = self._ends[0]
-        ids += self._ends[1]
-        return Encoding(ids, self._make_frame, text)
-
-    def _frame_of_text(self, text: str, length: int) -> Frame:
-        source = Source(self._pipeline, text, self._form, self._split_special, self._expect_trace)
-        return self._frame([source], [length - self._added])
-
-    def _source(self, value: object, where: str) -> Source:
-        given = as_words(value, where) if self._form >= InputKind.WORDS else as_text(value, where)
-        return Source(self._pipeline, given, self._form, self._split_special, self._expect_trace)
-
-    def _frame(self, sources: list[Source], lengths: list[int]) -> Frame:
-        template = self._templates[len(sources) - 1]
-        cuts = cut(lengths, self._truncation, sum(isinstance(part, Special) for part in template))
-        return Frame(template, self._processor, self._unit, sources, cuts, (0,) * len(sources))
-
-    def _finish(
-        self, items: list[list[Source]], ids: list[list[list[int]]], in_batch: bool
+    def encode_batch(
+        self, batch: object, threads: int | None, seed: int | None, only_pairs: bool = False
     ) -> list[Encoding]:
-        frames = []
-        for position, sources in enumerate(items):
+        return self.encodings(
+            self._items(batch, only_pairs), thread_count(threads), self.reader.as_seed(seed)
+        )
+
+    def encode_arrays(self, batch: object, threads: int | None, seed: int | None) -> dict[str, Any]:
+        return self.arrays(
+            self._items(batch, only_pairs=False), thread_count(threads), self.reader.as_seed(seed)
+        )
+
+    def encode_flat(self, batch: object, threads: int | None, seed: int | None) -> Flat:
+        items = as_list(batch, "the batch")
+        if self.reader.takes_words or _holds_lists(items):  # a list is never a pair here
+            items = [self._item([value], position) for position, value in enumerate(items)]
+        return self.flat(items, thread_count(threads), self.reader.as_seed(seed))
+
+    # From the caller's values to items
+
+    def _items(self, batch: object, only_pairs: bool) -> list[Item]:
+        values = as_list(batch, "the batch")
+        # Plain texts, and tuples of two, have the right shape already. These checks run no Python per item.
+        if not self.reader.takes_words:
+            if not only_pairs and not _holds_lists(values):
+                return values
+            if set(map(type, values)) == {tuple} and set(map(len, values)) == {2}:
+                return values
+        return [self._item(self._sequences(value, i, only_pairs), i) for i, value in enumerate(values)]
+
+    def _sequences(self, value: Any, position: int, only_pairs: bool) -> Sequence[object]:
+        """Tells an item that lists several sequences, such as a pair, from one that is a single sequence."""
+        if self.reader.takes_words:
+            value = as_list(value, batch_item(position))
+            is_list = not any(isinstance(part, str | bytes | None) for part in value)
+        else:
+            is_list = isinstance(value, list | tuple)
+        if is_list and len(value) in (2, max(self.layout.templates)) and (len(value) == 2 or not only_pairs):
+            return list(value)
+        if only_pairs:
+            raise InputError(f"{batch_item(position)} must be a pair, not {value!r:.60}")
+        return [value]
+
+    def _item(self, sequences: Sequence[object], position: int | None) -> Item:
+        if not self.reader.takes_words:
+            return tuple(sequences)
+        # Words are copied, since a field may be made after the caller has changed the list.
+        names = _names(len(sequences), position)
+        return tuple(tuple(as_list(words, name)) for words, name in zip(sequences, names, strict=True))
+
+    def check(self, items: list[Item], in_batch: bool) -> None:
+        """Raises an error that names the first value that is not a text."""
+        check_text = as_words if self.reader.takes_words else as_text
+        for position, item in enumerate(items):
+            texts = texts_of(item)
+            for text, name in zip(texts, _names(len(texts), position if in_batch else None), strict=True):
+                check_text(text, name)
+
+    # From items to results
+
+    def encodings(
+        self, items: list[Item], threads: int, seed: int | None, in_batch: bool = True
+    ) -> list[Encoding]:
+        self.check(items, in_batch)
+        drafts = []
+        for position, item in enumerate(items):
             try:
-                frames.append(self._frame(sources, [*map(len, ids[position])]))
+                drafts.append(self._draft(texts_of(item), seed))
             except InputError as error:
                 raise InputError(f"{batch_item(position)}: {error}") if in_batch else error from None
-        if self._padding and frames:
-            lengths = [frame.length for frame in frames]
-            length = padded_length(self._padding, max(lengths))
-            if min(lengths) < length or any(c.windows > 1 for frame in frames for c in frame.cuts):
-                pad = Pad(self._pad_token(self._padding), length, self._padding.direction == "left")
-                frames = [frame._replace(pad=pad) for frame in frames]
-        return list(map(framed, frames, ids))
+        padded_to = self.layout.padded_length(max((frame.length for frame, _ in drafts), default=0))
+        for frame, _ in drafts:
+            frame.padded_to = padded_to
+        return [framed(frame, frame.ids(kept_ids)) for frame, kept_ids in drafts]
 
-    def encode_batch(self, batch: object, threads: int | None, only_pairs: bool = False) -> list[Encoding]:
-        items, threads = as_list(batch, "the batch"), thread_count(threads)
-        if self._direct and not only_pairs and set(map(type, items)) <= {str}:
-            lists = self._in_bulk(self._pipeline.lists, items, threads)
-            return list(map(self._directly, lists, items))
-        given = [self._sequences(item, batch_item(i), only_pairs) for i, item in enumerate(items)]
-        sources = [[self._source(value, where) for where, value in item.items()] for item in given]
-        if not self._repeatable:
-            return self._finish(
-                sources, [[source.ids() for source in item] for item in sources], in_batch=True
-            )
-        texts = [text for item in given for text in item.values()]
-        each = iter(self._pipeline.lists(texts, self._split_special, threads))
-        return self._finish(sources, [[next(each) for _ in item] for item in sources], in_batch=True)
+    def _draft(self, texts: Sequence[Text], seed: int | None) -> tuple[Frame, list[list[int]]]:
+        """An item's frame, as yet without padding, and the ids that each of its sequences keeps."""
+        reader, layout, from_left = self.reader, self.layout, self.layout.cuts_left
+        layout.check_count(len(texts))
+        if not reader.reads_once:
+            ids = self._read(reader.ids, texts, seed)
+            windows = [cut.window(0) for cut in layout.cut([*map(len, ids)])]
+            kept_ids = [all_ids[w.start : w.stop] for all_ids, w in zip(ids, windows, strict=True)]
+            return Frame(reader, layout, texts, [*map(len, windows)], 0), kept_ids
+        sources = self._read(reader.source, texts, seed)
+        kept = [cut.keep for cut in layout.cut([*map(len, sources)])]
+        if not reader.pipeline.is_random:  # else the overflow windows must come from this very run
+            sources = [source.shortened(keep, from_left) for source, keep in zip(sources, kept, strict=True)]
+        excerpts = [source.excerpt(keep, from_left) for source, keep in zip(sources, kept, strict=True)]
+        return Frame(reader, layout, texts, kept, 0, excerpts), [*map(reader.ids_of, excerpts)]
 
-    def _sequences(self, item: Any, where: str, only_pairs: bool) -> dict[str, Any]:
-        """An item's one or two sequences, by the names that errors give them."""
-        if self._form >= InputKind.WORDS:
-            item = as_list(item, where)
-            is_pair = len(item) == 2 and not any(isinstance(part, str | bytes | None) for part in item)
-        else:
-            is_pair = isinstance(item, list | tuple) and len(item) == 2
-        if is_pair:
-            return {f"the first text of {where}": item[0], f"the second text of {where}": item[1]}
-        if only_pairs:
-            raise InputError(f"{where} must be a pair, not {item!r:.60}")
-        return {where: item}
+    def _read(
+        self, read: Callable[[Text, int | None, int], _Tokens], texts: Sequence[Text], seed: int | None
+    ) -> list[_Tokens]:
+        """The tokens of each sequence, as far as truncation needs them."""
+        seeds = self.reader.seeds(seed, texts)
+        most = None if self.reader.pipeline.is_random else self.layout.tokens_needed(len(texts))
+        tokens = [read(text, most, first) for text, first in zip(texts, seeds, strict=True)]
+        if most is not None and self.layout.needs_true_lengths([len(found) >= most for found in tokens]):
+            return [read(text, None, first) for text, first in zip(texts, seeds, strict=True)]
+        return tokens
 
-    def _in_bulk(self, run: Callable[..., Any], texts: list[Any], *options: object) -> Any:
-        try:
-            return run(texts, self._split_special, *options)
-        except (UnicodeEncodeError, TypeError, AttributeError):
-            for position, text in enumerate(texts):
-                as_text(text, batch_item(position))
-            raise
+    def frame_of(self, given: tuple[Any, ...], length: int) -> Frame:
+        """The frame of an encoding from the kernel. `given` has its item, then what each sequence keeps."""
+        item, *kept = given
+        # An encoding that is longer than a fixed padding's length has overflow windows that are not.
+        return Frame(self.reader, self.layout, texts_of(item), kept, self.layout.padded_length(length))
 
-    def encode_flat(self, batch: object, threads: int | None) -> tuple["array[int]", "array[int]"]:
-        texts = as_list(batch, "the batch")
-        if self._form is InputKind.TEXT and self._ends and not self._truncation and not self._padding:
-            return self._in_bulk(self._pipeline.flat, texts, *self._ends, thread_count(threads))  # type: ignore[no-any-return]
+    def flat(self, items: list[Item], threads: int, seed: int | None) -> Flat:
         ids, bounds = array("I"), array("q", [0])
-        check = as_text if self._form is InputKind.TEXT else as_words
-        for encoding in self.encode_batch([check(t, batch_item(i)) for i, t in enumerate(texts)], threads):
+        for encoding in self.encodings(items, threads, seed):
             ids.extend(encoding.ids)
             bounds.append(len(ids))
         return ids, bounds
 
+    def arrays(self, items: list[Item], threads: int, seed: int | None) -> dict[str, Any]:
+        numpy = import_numpy()
+        encodings = self.encodings(items, threads, seed)
+        length = min(map(len, encodings), default=0)
+        for position, encoding in enumerate(encodings):
+            if len(encoding) > length:
+                raise InputError(
+                    f"{batch_item(position)} has {len(encoding)} tokens and another has {length}, "
+                    "so they make no array. Pad to the longest, or truncate."
+                )
+        return {
+            name: numpy.array([getattr(e, field) for e in encodings], numpy.int64).reshape(len(items), length)
+            for name, field in ARRAY_FIELDS.items()
+        }
 
-def _ends_of(template: Sequence[Special | Slot]) -> tuple[list[int], list[int]] | None:
-    """The ids before and after the text, if the template has it once."""
-    slots = [i for i, part in enumerate(template) if isinstance(part, Slot)]
-    if len(slots) != 1:
-        return None
-    return [part[0] for part in template[: slots[0]]], [part[0] for part in template[slots[0] + 1 :]]
+
+def texts_of(item: Item) -> Sequence[Text]:
+    return item if type(item) is tuple else (item,)
 
 
-def as_arrays(encodings: list[Encoding]) -> dict[str, Any]:
+def import_numpy() -> Any:
     try:
         import numpy
     except ImportError as error:
         raise missing_extra("NumPy", "numpy") from error
-    length = min(map(len, encodings), default=0)
-    for position, encoding in enumerate(encodings):
-        if len(encoding) > length:
-            raise InputError(
-                f"{batch_item(position)} has {len(encoding)} tokens and another has {length}, "
-                "so they make no array. Pad to the longest, or truncate."
-            )
-    fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-    return {
-        name: numpy.array([getattr(e, field) for e in encodings], numpy.int64).reshape(len(encodings), length)
-        for name, field in fields.items()
-    }
+    return numpy
+
+
+def _holds_lists(values: list[Any]) -> bool:
+    kinds = set(map(type, values))
+    return kinds != {str} and any(issubclass(kind, list | tuple) for kind in kinds)
+
+
+def _names(count: int, position: int | None) -> list[str]:
+    """What errors call the sequences of an input. `position` is its place in a batch."""
+    if count == 1:
+        return ["the text" if position is None else batch_item(position)]
+    names = ["the first text", "the second text"] if count == 2 else [f"sequence {i}" for i in range(count)]
+    return names if position is None else [f"{name} of {batch_item(position)}" for name in names]

@@ -1,35 +1,499 @@
-"""The copy of `Encoder`'s short cut for one plain text. Python's calls cost as much as a line's work."""
+"""Truncation, the template and padding, from flat ids straight into a list, a flat buffer or a matrix.
+
+The work has two steps. Reading takes each sequence through the engine, works out from the lengths how many
+tokens each keeps, and drops the others. What is left of an input is a `Row`. Laying out walks the template,
+where each part stands for a `Run` of ids, and copies the runs into the result. No Python object is made
+for a token until a list of them is wanted, and neither step needs the GIL.
+
+Take the pair "a b c d" and "x", with the template [CLS] A [SEP] B [SEP] and a max_length of 6. There is room
+for 3 tokens, so the row keeps the ids of a, b and x, with the bounds 0, 2, 3. Its runs are [CLS], a b,
+[SEP], x and [SEP]. Padding to 8 puts two pad tokens after them.
+
+Invariant: the ids of sequence `i` of a row are `ids[bounds[i]:bounds[i + 1]]`, and the rows of a chunk lie
+end to end, so the last bound of one is the first of the next.
+"""
 
 cimport cython
+from cpython.array cimport array, resize_smart
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.type cimport PyType_GenericNew
+from cpython.unicode cimport PyUnicode_Check, PyUnicode_GET_LENGTH
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memmove, memset
 
+from tokfw._engine.lists cimport Shared, items_of
+from tokfw._engine.runner cimport ALL, Runner, Worker, number_of
+from tokfw._engine.strings cimport Utf8
+from tokfw.kernel.buffers cimport Ints, put_int, reserve
+
+from tokfw._components import Slot
 from tokfw._encoding.encoding import Encoding
 
 cdef type ENCODING = Encoding
 
+cdef enum:
+    # A part's `sequence` if it is a special token, and the `target` of the strategy "longest_first".
+    NONE = -1
+    # For fewer ids, getting the GIL back can take longer than copying them.
+    WORTH_THE_GIL = 1 << 14
+
+cdef struct Part:
+    Py_ssize_t sequence
+    uint32_t id, type_id
+
+cdef struct Row:
+    const uint32_t* ids
+    const uint32_t* bounds
+
+cdef struct Run:
+    const uint32_t* ids
+    size_t count
+
+
+class Declined(Exception):
+    """The input is for the definition: it is in error, or it is a rare case that has no copy here."""
+
 
 @cython.final
-cdef class Direct:
-    cdef object ids, split_special, make_frame, otherwise
-    cdef list before, after
+cdef class Template:
+    """The layout of inputs that have `count` sequences, with their truncation."""
 
-    def __cinit__(self, ids, split_special, list before not None, list after not None, make_frame, otherwise):
-        self.ids, self.split_special, self.before, self.after = ids, split_special, before, after
-        self.make_frame, self.otherwise = make_frame, otherwise
+    cdef Part* parts
+    cdef tuple special_ids  # as Python's ints, by part. They need not be in the vocabulary.
+    cdef size_t size, count
+    cdef Py_ssize_t room, stride, target
+    cdef size_t tokens_needed
+    cdef bint cuts_left
 
-    def encode(self, text, pair):
-        cdef list ids
-        if pair is not None or not isinstance(text, str):
-            return self.otherwise(text, pair)
+    def __cinit__(self, layout, size_t count):
+        cdef tuple parts = layout.templates[count]
+        self.parts = <Part*>calloc(len(parts) + 1, sizeof(Part))
+        if not self.parts:
+            raise MemoryError
+        for part in parts:
+            if isinstance(part, Slot):
+                self.parts[self.size] = Part(part.sequence, 0, part.type_id)
+            else:
+                self.parts[self.size] = Part(NONE, part.id, part.type_id)
+            self.size += 1
+        self.special_ids = tuple(getattr(part, "id", None) for part in parts)
+        self.count, self.room, self.cuts_left = count, layout.room(count), layout.cuts_left
+        self.tokens_needed = min(layout.tokens_needed(count) or ALL, ALL)
+        if layout.truncation is not None:
+            self.stride = min(layout.truncation.stride, ALL)
+            self.target = {"only_first": 0, "only_second": 1}.get(layout.truncation.strategy, NONE)
+
+    def __dealloc__(self):
+        free(self.parts)
+
+    cdef inline Run run(self, size_t part, Row row) noexcept nogil:
+        cdef Py_ssize_t sequence = self.parts[part].sequence
+        if sequence == NONE:
+            return Run(&self.parts[part].id, 1)
+        return Run(row.ids + row.bounds[sequence], row.bounds[sequence + 1] - row.bounds[sequence])
+
+    cdef size_t length(self, Row row) noexcept nogil:
+        """As `Frame.length`."""
+        cdef size_t part, length = 0
+        for part in range(self.size):
+            length += self.run(part, row).count
+        return length
+
+    cdef bint cut(self, const Py_ssize_t* lengths, Py_ssize_t* keeps) noexcept nogil:
+        """As `truncation.cut`, for a pair that does not fit. Returns whether it can be cut.
+
+        A single sequence comes as a pair whose second length is 0.
+        """
+        cdef Py_ssize_t i, shorter = lengths[0] > lengths[1]
+        if self.room < 0:
+            return False
+        if self.target == NONE or not self.room:
+            keeps[shorter] = min(lengths[shorter], self.room // 2)
+            keeps[1 - shorter] = self.room - keeps[shorter]
+        else:
+            keeps[1 - self.target] = lengths[1 - self.target]
+            keeps[self.target] = self.room - lengths[1 - self.target]
+            if keeps[self.target] <= 0:
+                return False
+        for i in range(2):
+            if 0 < self.stride and keeps[i] <= self.stride and keeps[i] < lengths[i]:
+                if keeps[i] or self.count == 1:
+                    return False
+        return True
+
+    cdef bint truncate(self, Ints* ids, uint32_t* bounds) noexcept nogil:
+        """Drops the ids that the last row does not keep. Returns whether it could be cut."""
+        if <Py_ssize_t>(bounds[self.count] - bounds[0]) <= self.room:
+            return True
+        cdef Py_ssize_t[2] lengths = [bounds[1] - bounds[0], bounds[2] - bounds[1] if self.count == 2 else 0]
+        cdef Py_ssize_t[2] keeps
+        if self.count > 2 or not self.cut(lengths, keeps):
+            return False
+        cdef size_t i, start = bounds[0], skipped
+        for i in range(self.count):
+            skipped = lengths[i] - keeps[i] if self.cuts_left else 0
+            memmove(ids.data + bounds[i], ids.data + start + skipped, keeps[i] * sizeof(uint32_t))
+            bounds[i + 1] = bounds[i] + keeps[i]
+            start += lengths[i]
+        ids.size = bounds[self.count]
+        return True
+
+
+@cython.final
+cdef class EncoderKernel:
+    """Reads items as `Encoder` does. In a worker, `numbers` holds the bounds of the rows."""
+
+    cdef Runner runner
+    cdef Shared shared_ids
+    # For the fewest and for the most sequences that an item may have. Nothing lies between them.
+    cdef Template fewest, most
+    cdef bint of_words, split_special, pads, pads_left
+    cdef int place
+    cdef object layout, frame_of, definition
+
+    def __cinit__(self, Runner runner not None, reader, layout, frame_of, definition):
+        self.runner, self.shared_ids = runner, runner.lists.shared_ids
+        self.fewest = Template(layout, min(layout.templates))
+        self.most = Template(layout, max(layout.templates))
+        self.of_words, self.split_special = reader.takes_words, reader.split_special
+        self.pads, self.pads_left = layout.padding is not None, layout.pads_left
+        self.place, self.layout, self.frame_of, self.definition = (
+            number_of(reader.place), layout, frame_of, definition
+        )
+
+    def encode(self, text, pair, seed):
+        """As `Encoder.encode`."""
+        if seed is not None:
+            return self.definition(text, pair, seed)
+        if self.of_words:
+            item = (as_tuple(text),) if pair is None else (as_tuple(text), as_tuple(pair))
+        elif pair is not None:
+            item = (text, pair)
+        else:
+            item = text if PyUnicode_Check(text) else (text,)  # a tuple must not pass for a pair
+        cdef uint32_t count = 1 if pair is None else 2
+        cdef Worker worker = self.runner.borrow(self.split_special, False)
+        if not (self.gather(worker, item) and self.read_gathered(worker, &count, 1, NULL)):
+            self.runner.give_back(worker)
+            return self.definition(text, pair, seed)
+        cdef Template template = self.template_for(count)
+        cdef Row row = Row(worker.work.tokens.values.data, worker.numbers.data)
+        cdef size_t padded_to = self.layout.padded_length(template.length(row)) if self.pads else 0
+        encoding = self.encoding(item, template, row, padded_to)
+        self.runner.give_back(worker)
+        return encoding
+
+    def read(self, list items not None, array seeds):
+        """The rows of a chunk, whose list nobody else may have. `seeds` has a seed for each sequence."""
+        cdef Rows rows = Rows.__new__(Rows, self, items)
+        cdef Worker worker = self.runner.borrow(self.split_special, False)
+        cdef uint32_t count = 1
+        cdef const uint64_t* first_seed = NULL if seeds is None else <uint64_t*>seeds.data.as_voidptr
+        reserve(&rows.counts, len(items))
+        for item in items:
+            count = self.gather(worker, item)
+            if not count:
+                break
+            put_int(&rows.counts, count)
+        cdef bint is_read = count and self.read_gathered(worker, rows.counts.data, len(items), first_seed)
+        if is_read:
+            rows.take(worker)
+        self.runner.give_back(worker)
+        if not is_read:
+            raise Declined
+        return rows
+
+    cdef inline Template template_for(self, size_t count):
+        return self.fewest if count == self.fewest.count else self.most
+
+    cdef Py_ssize_t gather(self, Worker worker, item) except -1:
+        """Returns the number of the item's sequences, or 0 if it is not what the layout takes."""
+        if type(item) is not tuple:
+            return self.fewest.count == 1 and worker.gather(item, self.of_words)
+        cdef size_t count = len(<tuple>item)
+        if count != self.fewest.count and count != self.most.count:
+            return 0
+        for sequence in <tuple>item:
+            if not worker.gather(sequence, self.of_words):
+                return 0
+        return count
+
+    cdef int read_gathered(
+        self, Worker worker, const uint32_t* counts, size_t rows, const uint64_t* seeds
+    ) except -1:
+        """Reads rows that have these numbers of sequences, and returns whether none was declined."""
+        cdef int is_read
         try:
-            ids = self.ids(text, self.split_special)
-        except UnicodeEncodeError:
-            return self.otherwise(text, pair)
-        if self.before:
-            ids[:0] = self.before
-        if self.after:
-            ids += self.after
+            if not self.runner.frees_the_gil(worker):
+                return self.read_rows(worker, counts, rows, seeds)
+            with nogil:
+                is_read = self.read_rows(worker, counts, rows, seeds)
+            return is_read
+        except UnicodeEncodeError as error:
+            if error.object:  # a plugin's own error, which may have left the worker in any state
+                raise
+            return False
+
+    cdef int read_rows(
+        self, Worker worker, const uint32_t* counts, size_t rows, const uint64_t* seeds
+    ) except -1 nogil:
+        cdef size_t row
+        cdef bint is_read = True
+        reserve(&worker.numbers, worker.sequences.size)
+        put_int(&worker.numbers, 0)
+        for row in range(rows):
+            if counts[row] == self.fewest.count:
+                is_read = self.read_row(worker, self.fewest, seeds)
+            else:
+                is_read = self.read_row(worker, self.most, seeds)
+            if not is_read:
+                break
+        return is_read
+
+    cdef int read_row(self, Worker worker, Template template, const uint64_t* seeds) except -1 nogil:
+        """As `Encoder._read`, and then truncates."""
+        cdef Ints* ids = &worker.work.tokens.values
+        cdef size_t first = worker.numbers.size - 1
+        cdef uint32_t* bounds = worker.numbers.data + first
+        if self.read_sequences(worker, first, template.count, template.tokens_needed, seeds) > 1:
+            ids.size = bounds[0]
+            self.read_sequences(worker, first, template.count, ALL, seeds)
+        worker.numbers.size += template.count
+        return ids.size <= UINT32_MAX and template.truncate(ids, bounds)
+
+    cdef Py_ssize_t read_sequences(
+        self, Worker worker, size_t first, size_t count, size_t most, const uint64_t* seeds
+    ) except -1 nogil:
+        """Sets the bounds of the sequences, and returns how many of them have `most` tokens or more."""
+        cdef uint32_t* bounds = worker.numbers.data
+        cdef size_t i, overlong = 0
+        for i in range(first, first + count):
+            self.runner.read(worker, i, self.place, most, seeds[i] if seeds else 0)
+            bounds[i + 1] = worker.work.tokens.values.size
+            overlong += bounds[i + 1] - bounds[i] >= most
+        return overlong
+
+    cdef object encoding(self, item, Template template, Row row, size_t padded_to):
+        cdef list ids = self.id_list(template, row, padded_to)
+        cdef tuple given = PyTuple_New(1 + template.count)
+        cdef size_t i
+        for i in range(1 + template.count):
+            value = item if i == 0 else row.bounds[i] - row.bounds[i - 1]
+            Py_INCREF(value)
+            PyTuple_SET_ITEM(given, i, value)
         encoding = PyType_GenericNew(ENCODING, None, None)
         encoding.ids, encoding._length = ids, len(ids)
-        encoding._make_frame, encoding._given = self.make_frame, text
+        encoding._make_frame, encoding._given = self.frame_of, given
         return encoding
+
+    cdef list id_list(self, Template template, Row row, size_t padded_to):
+        """As `Frame.ids`."""
+        cdef size_t part, length = template.length(row), padding = max(padded_to, length) - length
+        cdef size_t at = padding if self.pads_left else 0
+        cdef Run run
+        pad_id = self.layout.pad_token.id if padding else None
+        cdef list ids = PyList_New(length + padding)
+        repeat(ids, 0 if self.pads_left else length, padding, pad_id)
+        for part in range(template.size):
+            run = template.run(part, row)
+            if template.parts[part].sequence == NONE:
+                repeat(ids, at, 1, template.special_ids[part])
+            else:
+                self.shared_ids.fill(items_of(ids) + at, run.ids, run.count)
+            at += run.count
+        return ids
+
+
+@cython.final
+cdef class Rows:
+    """The truncated ids of a chunk's items. `shortest` and `longest` count the template's tokens too."""
+
+    cdef EncoderKernel kernel
+    cdef list items
+    cdef Ints ids, bounds, counts  # `counts` has the number of sequences in each row
+    cdef readonly size_t shortest, longest
+    cdef size_t total
+
+    def __cinit__(self, EncoderKernel kernel not None, list items not None):
+        self.kernel, self.items = kernel, items
+
+    def __dealloc__(self):
+        free(self.ids.data)
+        free(self.bounds.data)
+        free(self.counts.data)
+
+    def __len__(self):
+        return self.counts.size
+
+    cdef int take(self, Worker worker) except -1:
+        copy_ints(&self.ids, &worker.work.tokens.values)
+        copy_ints(&self.bounds, &worker.numbers)
+        cdef Row row = Row(self.ids.data, self.bounds.data)
+        cdef size_t i, length
+        for i in range(self.counts.size):
+            length = self.kernel.template_for(self.counts.data[i]).length(row)
+            self.shortest = min(self.shortest, length) if i else length
+            self.longest, self.total = max(self.longest, length), self.total + length
+            row.bounds += self.counts.data[i]
+        return 0
+
+    def encodings(self, size_t padded_to):
+        cdef Row row = Row(self.ids.data, self.bounds.data)
+        cdef list encodings = []
+        cdef size_t i
+        for i in range(self.counts.size):
+            template = self.kernel.template_for(self.counts.data[i])
+            encodings.append(self.kernel.encoding(self.items[i], template, row, padded_to))
+            row.bounds += self.counts.data[i]
+        return encodings
+
+    def add_to(self, array ids not None, array bounds not None):
+        """Appends the rows, unpadded, to the arrays of `encode_batch_flat`, which nobody else has yet."""
+        cdef size_t at = len(ids), first_row = len(bounds)
+        resize_smart(ids, at + self.total)
+        resize_smart(bounds, first_row + self.counts.size)
+        cdef int64_t* ends = <int64_t*>bounds.data.as_voidptr + first_row
+        if self.total < WORTH_THE_GIL:
+            self.write_flat(ids.data.as_uints, at, ends)
+        else:
+            with nogil:
+                self.write_flat(ids.data.as_uints, at, ends)
+
+    cdef void write_flat(self, uint32_t* ids, size_t at, int64_t* ends) noexcept nogil:
+        cdef Row row = Row(self.ids.data, self.bounds.data)
+        cdef size_t i
+        for i in range(self.counts.size):
+            if self.counts.data[i] == self.kernel.fewest.count:
+                at += write_ids(self.kernel.fewest, row, ids + at)
+            else:
+                at += write_ids(self.kernel.most, row, ids + at)
+            ends[i] = at
+            row.bounds += self.counts.data[i]
+
+    def fill(self, ids, mask, type_ids, size_t first_row, size_t width):
+        """Writes the rows, padded to `width`, into three int64 matrices of that width."""
+        cdef Cells cells = Cells(NULL, NULL, NULL, width, 0, 0, self.kernel.pads_left)
+        cdef size_t start = first_row * width, stop = start + self.counts.size * width
+        if self.longest > width:
+            raise ValueError("a row is wider than the matrix")
+        if self.shortest < width:
+            cells.pad_id, _, cells.pad_type_id = self.kernel.layout.pad_token
+        cells.ids, cells.mask = cells_of(ids, stop) + start, cells_of(mask, stop) + start
+        cells.type_ids = cells_of(type_ids, stop) + start
+        if stop - start < WORTH_THE_GIL:
+            self.write_cells(cells)
+        else:
+            with nogil:
+                self.write_cells(cells)
+
+    cdef void write_cells(self, Cells cells) noexcept nogil:
+        cdef Row row = Row(self.ids.data, self.bounds.data)
+        cdef size_t i
+        for i in range(self.counts.size):
+            if self.counts.data[i] == self.kernel.fewest.count:
+                write_padded(self.kernel.fewest, row, &cells, i * cells.width)
+            else:
+                write_padded(self.kernel.most, row, &cells, i * cells.width)
+            row.bounds += self.counts.data[i]
+
+
+cdef struct Cells:
+    # The three matrices of `encode_arrays`, and how their rows are padded.
+    int64_t* ids
+    int64_t* mask
+    int64_t* type_ids
+    size_t width
+    uint32_t pad_id, pad_type_id
+    bint pads_left
+
+
+cdef size_t write_ids(Template template, Row row, uint32_t* out) noexcept nogil:
+    """Writes a row's ids in their template, and returns how many they are."""
+    cdef size_t part, at = 0
+    cdef Run run
+    for part in range(template.size):
+        run = template.run(part, row)
+        memcpy(out + at, run.ids, run.count * sizeof(uint32_t))
+        at += run.count
+    return at
+
+
+cdef void write_padded(Template template, Row row, const Cells* cells, size_t at) noexcept nogil:
+    """Writes one row of each matrix, from the cell `at` on."""
+    cdef size_t i, part, length = template.length(row), padding = cells.width - length
+    cdef size_t padding_at = at if cells.pads_left else at + length
+    cdef Run run
+    at += padding if cells.pads_left else 0
+    set_cells(cells.ids + padding_at, padding, cells.pad_id)
+    set_cells(cells.type_ids + padding_at, padding, cells.pad_type_id)
+    set_cells(cells.mask + padding_at, padding, 0)
+    set_cells(cells.mask + at, length, 1)
+    for part in range(template.size):
+        run = template.run(part, row)
+        for i in range(run.count):
+            cells.ids[at + i] = run.ids[i]
+        set_cells(cells.type_ids + at, run.count, template.parts[part].type_id)
+        at += run.count
+
+
+cdef inline void set_cells(int64_t* cells, size_t count, int64_t value) noexcept nogil:
+    cdef size_t i
+    if not value:  # the commonest case, which the C library does with its widest instructions
+        memset(cells, 0, count * sizeof(int64_t))
+        return
+    for i in range(count):
+        cells[i] = value
+
+
+cdef int64_t* cells_of(matrix, size_t count) except? NULL:
+    """The memory of a matrix that has at least `count` int64 cells. The caller keeps the matrix alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(matrix, &view, PyBUF_WRITABLE | PyBUF_C_CONTIGUOUS)
+    cdef int64_t* cells = <int64_t*>view.buf
+    cdef size_t size = view.len
+    PyBuffer_Release(&view)
+    if size < count * sizeof(int64_t):
+        raise ValueError("the matrix is too small")
+    return cells
+
+
+cdef inline void repeat(list items, size_t start, size_t count, value) noexcept:
+    """Sets items of a new list."""
+    cdef size_t i
+    for i in range(start, start + count):
+        Py_INCREF(value)
+        PyList_SET_ITEM(items, i, value)
+
+
+cdef inline int copy_ints(Ints* copy, const Ints* ints) except -1:
+    reserve(copy, ints.size)
+    if ints.size:
+        memcpy(copy.data, ints.data, ints.size * sizeof(uint32_t))
+    copy.size = ints.size
+    return 0
+
+
+cdef inline object as_tuple(words):
+    """A copy of a list of words. Anything else is left as it is, for `gather` to decline."""
+    return tuple(<list>words) if type(words) is list else words
+
+
+def size_of(item):
+    """The number of characters in an item, with one more for each text, since an empty one takes time too."""
+    return characters_in(item, 2)
+
+
+cdef size_t characters_in(value, int depth) noexcept:
+    cdef size_t size = 0
+    if PyUnicode_Check(value):
+        return PyUnicode_GET_LENGTH(value) + 1
+    if isinstance(value, Utf8):
+        return (<Utf8>value).size + 1
+    if depth and type(value) is tuple:
+        for part in <tuple>value:
+            size += characters_in(part, depth - 1)
+    return size

@@ -1,10 +1,10 @@
-"""What encoding gives."""
+"""The result of encoding: the ids, and fields that are made when they are read."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
-from tokfw._encoding.frames import Frame
-from tokfw._encoding.truncation import overflow_count, overflow_numbers
+from tokfw._encoding.frames import Frame, Overflow
+from tokfw._encoding.lookups import SpanIndex, WordIndex
 from tokfw._lazy import lazy
 
 _MOST_LISTED = 1024
@@ -14,11 +14,14 @@ _FIELDS = ("ids", "tokens", "offsets", "type_ids", "attention_mask", "special_to
 class Encoding:
     """The tokens of a text or a pair. Each field is a list with one item for each token.
 
-    Only `ids` is made at once. The others are made when they are first read.
+    Only `ids` is made at once. The others are made when they are first read, so an encoding keeps a
+    reference to its text. The methods lead from a character, a token or a word to another of these, and
+    give None where there is none.
     """
 
     __slots__ = ("__dict__", "__weakref__", "_given", "_length", "_make_frame", "ids")
 
+    # encoder_kernel.pyx sets these four slots itself, without calling __init__.
     def __init__(self, ids: list[int], make_frame: Callable[[Any, int], Frame], given: Any) -> None:
         self.ids = ids
         self._length = len(ids)
@@ -35,6 +38,7 @@ class Encoding:
 
     @lazy
     def tokens(self) -> list[str]:
+        """How each token is spelt."""
         return self._frame.tokens()
 
     @lazy
@@ -44,17 +48,18 @@ class Encoding:
 
     @lazy
     def type_ids(self) -> list[int]:
+        """The type id that the template gives each token. BERT's has 1 for the second text of a pair."""
         return self._frame.type_ids()
 
     @lazy
     def attention_mask(self) -> list[int]:
         """0 for padding, and 1 for all else."""
-        return self._frame.flags(special=1, ordinary=1, padding=0)
+        return self._frame.attention_mask()
 
     @lazy
     def special_tokens_mask(self) -> list[int]:
         """1 for padding and for the template's tokens, and 0 for all that came from the text."""
-        return self._frame.flags(special=1, ordinary=0, padding=1)
+        return self._frame.special_tokens_mask()
 
     @lazy
     def word_ids(self) -> list[int | None]:
@@ -63,7 +68,7 @@ class Encoding:
 
     @lazy
     def sequence_ids(self) -> list[int | None]:
-        """0 for the first text's tokens, 1 for the second's, and None for the rest."""
+        """0 for the first text's tokens, 1 for the second's and so on; None for the template and padding."""
         ids: list[int | None] = [None] * len(self)
         for sequence in range(self.n_sequences):
             span = self._range(sequence)
@@ -72,49 +77,63 @@ class Encoding:
 
     @lazy
     def overflowing(self) -> Sequence["Encoding"]:
-        """The windows that truncation cut off. Of very many, each is made when it is first read."""
-        windows = () if any(self._frame.numbers) else _Overflow(self._frame)
+        """The windows that truncation cut off. Beyond 1,024 windows, each is made when it is read."""
+        overflow = self._frame.overflow()
+        windows = () if overflow is None else _Windows(overflow)
         return list(windows) if len(windows) <= _MOST_LISTED else windows
 
     @property
     def n_sequences(self) -> int:
+        """The number of texts: 1, or 2 for a pair."""
         return len(self._ranges) or 1
 
     def _range(self, sequence: int) -> range:
+        # As in tokenizers, a sequence with no range of its own stands for all the tokens.
         return self._ranges.get(sequence, range(len(self)))
 
+    @lazy
+    def _span_indexes(self) -> dict[range, SpanIndex]:
+        return {}
+
+    @lazy
+    def _word_indexes(self) -> dict[range, WordIndex]:
+        return {}
+
     def token_to_sequence(self, token_index: int) -> int | None:
+        """The number of the text that a token came from."""
         if not self._ranges:
             return 0 if 0 <= token_index < len(self) else None
         return next((sequence for sequence, span in self._ranges.items() if token_index in span), None)
 
     def token_to_chars(self, token_index: int) -> tuple[int, int] | None:
+        """The span of its text that a token covers."""
         return None if self.token_to_sequence(token_index) is None else self.offsets[token_index]
 
     def token_to_word(self, token_index: int) -> int | None:
+        """The number, within its text, of the word that a token belongs to."""
         return None if self.token_to_sequence(token_index) is None else self.word_ids[token_index]
 
     def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
-        offsets = self.offsets
-        return next(
-            (i for i in self._range(sequence_index) if offsets[i][0] <= char_pos < offsets[i][1]), None
-        )
+        """The first token that covers a character of a text."""
+        tokens = self._range(sequence_index)
+        if tokens not in self._span_indexes:
+            self._span_indexes[tokens] = SpanIndex(self.offsets, tokens)
+        return self._span_indexes[tokens].token_at(char_pos)
 
     def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
+        """The number of the word that a character of a text belongs to."""
         token = self.char_to_token(char_pos, sequence_index)
         return None if token is None else self.token_to_word(token)
 
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
         """The first token of a word, and the one after its last."""
-        words, found = self.word_ids, []
-        for i in self._range(sequence_index):
-            if words[i] == word_index:
-                found.append(i)
-            elif (words[i] or 0) > word_index:
-                break
-        return (found[0], found[-1] + 1) if found else None
+        tokens = self._range(sequence_index)
+        if tokens not in self._word_indexes:
+            self._word_indexes[tokens] = WordIndex(self.word_ids, tokens)
+        return self._word_indexes[tokens].tokens_of(word_index)
 
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
+        """The span of its text that a word covers."""
         tokens = self.word_to_tokens(word_index, sequence_index)
         return None if tokens is None else (self.offsets[tokens[0]][0], self.offsets[tokens[1] - 1][1])
 
@@ -147,23 +166,24 @@ class Encoding:
             setattr(self, name, value)
 
 
-def framed(frame: Frame, sequences: Sequence[list[int]]) -> Encoding:
-    return Encoding(frame.ids(sequences), _given_frame, frame)
+def framed(frame: Frame, ids: list[int]) -> Encoding:
+    """An encoding whose frame is made already."""
+    return Encoding(ids, _given_frame, frame)
 
 
 def _given_frame(frame: Frame, length: int) -> Frame:
     return frame
 
 
-class _Overflow(Sequence[Encoding]):
+class _Windows(Sequence[Encoding]):
     """A list of overflow windows that makes each when it is asked for. A long pair can have millions."""
 
-    def __init__(self, first: Frame) -> None:
-        self._first = first
+    def __init__(self, overflow: Overflow) -> None:
+        self._overflow = overflow
         self._made: dict[int, Encoding] = {}
 
     def __len__(self) -> int:
-        return overflow_count(self._first.cuts, self._first.template)
+        return self._overflow.count
 
     @overload
     def __getitem__(self, index: int) -> Encoding: ...
@@ -174,14 +194,11 @@ class _Overflow(Sequence[Encoding]):
             return [self[i] for i in range(len(self))[index]]
         position = range(len(self))[index]
         if position not in self._made:
-            frame = self._first._replace(
-                numbers=overflow_numbers(self._first.cuts, position, self._first.template)
-            )
-            self._made[position] = framed(frame, [source.trace.ids for source in frame.sources])
+            self._made.setdefault(position, framed(*self._overflow.window(position)))
         return self._made[position]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, list | _Overflow) and len(self) == len(other) and list(self) == list(other)
+        return isinstance(other, list | _Windows) and len(self) == len(other) and list(self) == list(other)
 
     def __add__(self, other: list[Encoding]) -> list[Encoding]:
         return [*self, *other]

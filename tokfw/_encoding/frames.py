@@ -1,146 +1,182 @@
-"""One window of the input, in its template and with its padding: the fields of an `Encoding`."""
+"""Makes the fields of an `Encoding`, by putting its sequences' tokens in the template and padding them."""
 
-import enum
 from collections.abc import Callable, Sequence
-from itertools import compress, count
-from operator import itemgetter, not_
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from tokfw._components import PostProcessor, Slot, Special
-from tokfw._encoding.sources import Source
-from tokfw._encoding.truncation import Windows
+from tokfw._components import Slot, Special
+from tokfw._encoding.layout import Layout
+from tokfw._encoding.sources import Excerpt, OffsetUnit, Reader, Source
+from tokfw._encoding.templates import sequences_in
+from tokfw._encoding.truncation import overflow_count, overflow_numbers
 from tokfw._errors import PluginError
-from tokfw.kernel import kernel_of
-from tokfw.sequences import members
+from tokfw._pipeline.pipeline import Text
 
 _T = TypeVar("_T")
+_NOWHERE = (0, 0)
 
 
-class OffsetUnit(enum.IntEnum):
-    """What offsets count."""
+class Frame:
+    """All that an `Encoding` needs to make its fields: its input, and how many tokens each sequence keeps.
 
-    NOTHING = 0
-    CHARACTERS = 1
-    BYTES = 2
+    The masks and the type ids follow from those counts. Tokens, offsets and words need `excerpts`, which
+    are read from the input when one of them is first asked for. `numbers` is for an overflow window, and
+    says which window of each sequence it holds.
+    """
 
+    __slots__ = ("_excerpts", "kept", "layout", "numbers", "padded_to", "reader", "template", "texts")
 
-class Pad(NamedTuple):
-    """Fills a window up to `length` tokens."""
-
-    token: Special
-    length: int
-    on_left: bool
-
-
-class Frame(NamedTuple):
-    """`numbers` says which window of each source this is."""
-
-    template: Sequence[Special | Slot]
-    processor: PostProcessor | None
-    unit: OffsetUnit
-    sources: Sequence[Source]
-    cuts: Sequence[Windows]
-    numbers: Sequence[int]
-    pad: Pad | None = None
-
-    def window(self, slot: Slot) -> range:
-        return self.cuts[slot.sequence].window(self.numbers[slot.sequence])
+    def __init__(
+        self,
+        reader: Reader,
+        layout: Layout,
+        texts: Sequence[Text],
+        kept: Sequence[int],
+        padded_to: int,
+        excerpts: Sequence[Excerpt] | None = None,
+        numbers: Sequence[int] | None = None,
+    ) -> None:
+        self.reader, self.layout, self.template = reader, layout, layout.templates[len(kept)]
+        self.texts, self.kept, self.padded_to = texts, kept, padded_to
+        self._excerpts, self.numbers = excerpts, numbers
 
     @property
     def length(self) -> int:
         """The number of tokens without the padding."""
-        return sum(len(self.window(part)) if isinstance(part, Slot) else 1 for part in self.template)
+        length = 0
+        for part in self.template:
+            length += self.kept[part.sequence] if isinstance(part, Slot) else 1
+        return length
 
-    def field(
-        self, special: Callable[[Special], _T], run: Callable[[Slot, range], list[_T]], padding: _T
-    ) -> list[_T]:
-        """A value for each token: for the template's, for those of a sequence's window, and for padding."""
+    # The fields
+
+    def _field(self, special: Callable[[Special], _T], run: Callable[[Slot], list[_T]]) -> list[_T]:
+        """A value for each token, padding included. `run` gives a new list for a sequence's tokens."""
         values: list[_T] = []
         for part in self.template:
-            more = run(part, self.window(part)) if isinstance(part, Slot) else [special(part)]
-            if len(values) < len(more):  # each list is new, and the longer is not copied
-                more[:0] = values
-                values = more
+            if not isinstance(part, Slot):
+                values.append(special(part))
+            elif len(values) < self.kept[part.sequence]:  # copy the shorter list into the longer
+                before, values = values, run(part)
+                values[:0] = before
             else:
-                values += more
-        if self.pad is None:
+                values += run(part)
+        if len(values) >= self.padded_to:
             return values
-        filler = [padding] * (self.pad.length - len(values))
-        return filler + values if self.pad.on_left else values + filler
+        return self._padded(values, special(self.layout.pad_token))
 
-    def flags(self, special: _T, ordinary: _T, padding: _T) -> list[_T]:
-        return self.field(lambda _: special, lambda _, window: [ordinary] * len(window), padding)
+    def _padded(self, values: list[_T], filler: _T) -> list[_T]:
+        padding = [filler] * (self.padded_to - len(values))
+        return padding + values if self.layout.pads_left else values + padding
 
-    def ids(self, sequences: Sequence[list[int]]) -> list[int]:
-        def run(slot: Slot, window: range) -> list[int]:
-            return sequences[slot.sequence][window.start : window.stop]
-
-        return self.field(lambda special: special.id, run, self.pad.token.id if self.pad else 0)
+    def ids(self, kept_ids: Sequence[list[int]]) -> list[int]:
+        return self._field(lambda special: special.id, lambda slot: kept_ids[slot.sequence][:])
 
     def tokens(self) -> list[str]:
-        def run(slot: Slot, window: range) -> list[str]:
-            return self.sources[slot.sequence].tokens(window)
-
-        return self.field(lambda special: special.token, run, self.pad.token.token if self.pad else "")
-
-    def type_ids(self) -> list[int]:
-        padding = self.pad.token.type_id if self.pad else 0
-        return self.field(lambda special: special.type_id, lambda slot, w: [slot.type_id] * len(w), padding)
-
-    def word_ids(self) -> list[int | None]:
-        def run(slot: Slot, window: range) -> list[int | None]:
-            return list(self.sources[slot.sequence].trace.words[window.start : window.stop])
-
-        return self.field(lambda _: None, run, None)
+        return self._field(
+            lambda special: special.token, lambda slot: self.reader.tokens(self.excerpts[slot.sequence])
+        )
 
     def offsets(self) -> list[tuple[int, int]]:
-        if self.unit is OffsetUnit.NOTHING:
-            return self.flags((0, 0), (0, 0), (0, 0))
-        return self.field(lambda _: (0, 0), self._offsets, (0, 0))
+        if self.reader.unit is OffsetUnit.NOTHING:
+            return self._padded([_NOWHERE] * self.length, _NOWHERE)
+        return self._field(lambda _: _NOWHERE, lambda slot: self.reader.offsets(self.excerpts[slot.sequence]))
 
-    def _offsets(self, slot: Slot, window: range) -> list[tuple[int, int]]:
-        source = self.sources[slot.sequence]
-        offsets = source.trace.offsets
-        if len(self.template) > 1 or len(window) < len(offsets):  # else nothing reads or changes them again
-            offsets = offsets[window.start : window.stop]
-        if self.processor is not None and self.processor.trims:
-            tokens = source.tokens(window)
-            if source.marks:  # a mark takes no room, so there is none to trim
-                tokens = [token[source.marks[i] :] for i, token in zip(window, tokens, strict=True)]
-            offsets = _trimmed(self.processor, tokens, offsets)
-        return source.in_bytes(window, offsets) if self.unit is OffsetUnit.BYTES else offsets
+    def word_ids(self) -> list[int | None]:
+        def run(slot: Slot) -> list[int | None]:
+            excerpt = self.excerpts[slot.sequence]
+            return list(excerpt.of(excerpt.source.trace.words))
+
+        return self._field(lambda _: None, run)
+
+    def type_ids(self) -> list[int]:
+        return self._field(
+            lambda special: special.type_id, lambda slot: [slot.type_id] * self.kept[slot.sequence]
+        )
+
+    def special_tokens_mask(self) -> list[int]:
+        return self._field(lambda _: 1, lambda slot: [0] * self.kept[slot.sequence])
+
+    def attention_mask(self) -> list[int]:
+        return self._padded([1] * self.length, 0)
 
     def sequence_ranges(self) -> dict[int, range]:
-        """Where each sequence stands. With no post-processor, only those that tokenizers keeps."""
-        ranges, at = {}, 0
+        """The positions of each sequence's tokens."""
+        ranges = {}
+        at = max(self.padded_to - self.length, 0) if self.layout.pads_left else 0
         for part in self.template:
-            size = len(self.window(part)) if isinstance(part, Slot) else 1
             if isinstance(part, Slot):
-                ranges[part.sequence] = range(at, at + size)
-            at += size
-        if self.processor is None:
-            ranges = {i: ranges[i] for i, number in enumerate(self.numbers) if len(ranges) > 1 and not number}
-        shift = max(self.pad.length - at, 0) if self.pad and self.pad.on_left else 0
-        return {i: range(span.start + shift, span.stop + shift) for i, span in ranges.items()}
+                ranges[part.sequence] = range(at, at := at + self.kept[part.sequence])
+            else:
+                at += 1
+        if self.layout.has_template:
+            return ranges
+        # With no post-processor, tokenizers records the ranges only of a pair, and of its first windows.
+        numbers = self.numbers or [0] * len(ranges)
+        return {i: span for i, span in ranges.items() if len(ranges) > 1 and not numbers[i]}
+
+    # Reading the input again
+
+    @property
+    def excerpts(self) -> Sequence[Excerpt]:
+        if self._excerpts is None:
+            # One token more than is kept shows whether the text still has as many as when its ids were read.
+            mosts = [None if self.layout.cuts_left else keep + 1 for keep in self.kept]
+            self._take_excerpts(list(map(self.reader.source, self.texts, mosts)))
+        assert self._excerpts is not None
+        return self._excerpts
+
+    def _take_excerpts(self, sources: Sequence[Source]) -> None:
+        from_left, may_be_cut = self.layout.cuts_left, self._may_be_cut
+        excerpts = []
+        for source, keep in zip(sources, self.kept, strict=True):
+            if len(source) < keep or (len(source) > keep and not may_be_cut):
+                raise _not_repeatable()
+            excerpts.append(source.shortened(keep, from_left).excerpt(keep, from_left))
+        self._excerpts = excerpts
+
+    @property
+    def _may_be_cut(self) -> bool:
+        """Truncation fills all the room, so an input that leaves some is whole."""
+        return self.layout.truncation is not None and sum(self.kept) == self.layout.room(len(self.kept))
+
+    def overflow(self) -> "Overflow | None":
+        """The windows that truncation has cut off, if there can be any. This reads the input to its end."""
+        if self.numbers is not None or not self._may_be_cut:
+            return None
+        if self.reader.pipeline.is_random:  # its excerpts have kept all the tokens of the one run
+            return Overflow(self, [excerpt.source for excerpt in self.excerpts])
+        sources = [self.reader.source(text, None) for text in self.texts]
+        if self._excerpts is None:
+            self._take_excerpts(sources)
+        for source, kept in zip(sources, self.excerpts, strict=True):
+            again = source.excerpt(len(kept.window), self.layout.cuts_left)
+            if again.of(source.trace.ids) != kept.of(kept.source.trace.ids):
+                raise _not_repeatable()
+        return Overflow(self, sources)
 
 
-def _trimmed(
-    processor: PostProcessor, tokens: list[str], offsets: list[tuple[int, int]]
-) -> list[tuple[int, int]]:
-    for member in members(processor):
-        if not member.trims:
-            continue
-        firsts = {0, *compress(count(), map(not_, map(itemgetter(0), offsets)))}  # and all that start at 0
-        if kernel := kernel_of(member):
-            offsets = kernel.trim_all(tokens, offsets, firsts)
-        else:
-            offsets = [_trim(member, token, *offsets[i], i in firsts) for i, token in enumerate(tokens)]
-    return offsets
+class Overflow:
+    """Makes the frame and the ids of each window that was cut off from `first`. They share its sources."""
+
+    def __init__(self, first: Frame, sources: Sequence[Source]) -> None:
+        self._first, self._sources = first, sources
+        self._cuts = first.layout.cut([len(source) for source in sources])
+        self._order = sequences_in(first.template)
+        self.count = overflow_count(self._cuts, self._order)
+
+    def window(self, position: int) -> tuple[Frame, list[int]]:
+        first, numbers = self._first, overflow_numbers(self._cuts, self._order, position)
+        excerpts = [
+            Excerpt(source, cut.window(number))
+            for source, cut, number in zip(self._sources, self._cuts, numbers, strict=True)
+        ]
+        kept = [len(excerpt.window) for excerpt in excerpts]
+        frame = Frame(first.reader, first.layout, first.texts, kept, first.padded_to, excerpts, numbers)
+        return frame, frame.ids([first.reader.ids_of(excerpt) for excerpt in excerpts])
 
 
-def _trim(processor: PostProcessor, token: str, start: int, end: int, first: bool) -> tuple[int, int]:
-    match span := processor.trim(token, start, end, first):
-        case (int(new_start), int(new_end)) if start <= new_start <= new_end <= end:
-            return new_start, new_end
-    name = type(processor).__name__
-    raise PluginError(f"{name}.trim returned {span!r:.60}, out of the bounds ({start}, {end})")
+def _not_repeatable() -> PluginError:
+    return PluginError(
+        "the same text gave other tokens when it was read again. "
+        "A component whose results are random must set cacheable to False."
+    )

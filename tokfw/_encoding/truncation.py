@@ -1,16 +1,18 @@
-"""Truncation as arithmetic: which tokens of each sequence stand in which window."""
+"""Truncation as arithmetic on lengths: which tokens of each sequence stand in which window."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tokfw._components import Slot, Special
 from tokfw._errors import InputError
 from tokfw._options import Truncation
 
 
 class Windows(NamedTuple):
-    """A sequence of `length` tokens, in windows of `keep` that overlap by `stride`."""
+    """A sequence of `length` tokens, in windows of `keep` tokens that overlap by `stride`.
+
+    `Windows(5, 3, stride=1)` has the windows `range(0, 3)` and `range(2, 5)`.
+    """
 
     length: int
     keep: int
@@ -19,13 +21,15 @@ class Windows(NamedTuple):
 
     @property
     def windows(self) -> int:
+        """How many there are."""
         if self.length <= self.keep:
             return 1
-        if not self.keep:  # nothing fits: an empty window, and the whole overflows
+        if not self.keep:  # nothing fits: the first window is empty, and the second holds all the tokens
             return 2
-        return 1 - (self.keep - self.length) // (self.keep - self.stride)
+        return 1 + _divided_up(self.length - self.keep, self.keep - self.stride)
 
     def window(self, number: int) -> range:
+        """The positions of a window's tokens. Window 0 is the one that is kept."""
         if not self.keep:
             return range(self.length if number else 0)
         start = number * (self.keep - self.stride)
@@ -34,7 +38,7 @@ class Windows(NamedTuple):
 
 
 def cut(lengths: Sequence[int], truncation: Truncation | None, added: int) -> list[Windows]:
-    """How to cut one or two sequences so that they fit beside `added` template tokens."""
+    """How to cut sequences of these lengths so that they fit beside a template's `added` tokens."""
     if truncation is None:
         return [Windows(length, length) for length in lengths]
     room, stride = truncation.max_length - added, truncation.stride
@@ -49,48 +53,57 @@ def cut(lengths: Sequence[int], truncation: Truncation | None, added: int) -> li
                 f"{truncation.max_length} leaves for the sequence"
             )
     from_left = truncation.direction == "left"
-    return [Windows(n, min(keep, n), stride, from_left) for n, keep in zip(lengths, keeps, strict=True)]
+    return [Windows(n, keep, stride, from_left) for n, keep in zip(lengths, keeps, strict=True)]
 
 
 def _shares(lengths: Sequence[int], room: int, truncation: Truncation) -> list[int]:
-    if not room:
-        return [0] * len(lengths)
-    if truncation.strategy == "longest_first":
-        if len(lengths) == 1:
-            return [room]
-        shorter = min(*lengths, room // 2)
-        return [room - shorter, shorter] if lengths[0] > lengths[1] else [shorter, room - shorter]
-    target, keeps = int(truncation.strategy == "only_second"), list(lengths)
+    """How many tokens each sequence keeps, where they do not all fit. The shares add up to `room`."""
+    keeps = list(lengths)
+    if truncation.strategy == "longest_first" or not room:
+        # From the shortest to the longest, each takes at most an equal part of the room that is left.
+        for done, sequence in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+            keeps[sequence] = min(lengths[sequence], room // (len(lengths) - done))
+            room -= keeps[sequence]
+        return keeps
+    target = int(truncation.strategy == "only_second")
     if target >= len(lengths):
         raise InputError('the strategy "only_second" needs a pair, but a single sequence is too long')
     other = sum(lengths) - lengths[target]
     if other >= room:
+        others = "sequence has" if len(lengths) == 2 else "sequences have"
         raise InputError(
             f'max_length {truncation.max_length} cannot be met with "{truncation.strategy}": '
-            f"the other sequence has {other} tokens, and there is room for {room}"
+            f"the other {others} {other} tokens, and there is room for {room}"
         )
     keeps[target] = room - other
     return keeps
 
 
-def _order(template: Sequence[Special | Slot]) -> list[int]:
-    """The sequences that a template holds, in its order."""
-    return list(dict.fromkeys(part.sequence for part in template if isinstance(part, Slot)))
+def overflow_count(cuts: Sequence[Windows], order: Sequence[int]) -> int:
+    """Each combination of the sequences' windows overflows, except that of their first windows.
+
+    `order` has the numbers of the sequences, in the template's order.
+    """
+    return math.prod(cuts[sequence].windows for sequence in order) - 1
 
 
-def overflow_count(cuts: Sequence[Windows], template: Sequence[Special | Slot]) -> int:
-    return math.prod(cuts[sequence].windows for sequence in _order(template)) - 1
+def overflow_numbers(cuts: Sequence[Windows], order: Sequence[int], position: int) -> list[int]:
+    """Which window of each sequence stands in the overflow window at this position.
 
-
-def overflow_numbers(cuts: Sequence[Windows], position: int, template: Sequence[Special | Slot]) -> list[int]:
-    """Which window of each sequence stands in an overflow window, in the order of tokenizers."""
+    The order is that of tokenizers. For a pair with two windows each it is (1, 0), (1, 1), (0, 1): the
+    numbers count up like digits, and the combinations with the first sequence's first window come last.
+    """
     numbers = [0] * len(cuts)
-    outer, *inner = _order(template)
-    first, second = divmod(position, cuts[inner[0]].windows if inner else 1)
+    outer, *inner = order
+    first, rest = divmod(position, math.prod(cuts[sequence].windows for sequence in inner))
     if first + 1 < cuts[outer].windows:
         numbers[outer] = first + 1
-    else:  # the outer sequence's first window comes last, beside all but the first of the other
-        second += 1
-    if inner:
-        numbers[inner[0]] = second
+    else:
+        rest += 1  # all zeros is the window that is kept
+    for sequence in reversed(inner):
+        rest, numbers[sequence] = divmod(rest, cuts[sequence].windows)
     return numbers
+
+
+def _divided_up(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)

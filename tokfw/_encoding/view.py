@@ -10,13 +10,13 @@ from typing import NamedTuple, Protocol
 from tokfw._components import Slot
 from tokfw._display import counted, escaped, quoted, with_signs
 from tokfw._encoding.frames import Frame
-from tokfw._encoding.sources import Source
+from tokfw._encoding.sources import Excerpt, Reader
 from tokfw.text import from_alphabet
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 
 
-# A notebook keeps its outputs in its file, and a stray variable must not freeze it.
+# A notebook stores what it shows in its file, so showing a very long encoding would freeze it.
 _NOTEBOOK_TOKENS = 5000
 _COLOURS = ("#afd7ff", "#ffd7af", "#afffd7", "#ffd7ff", "#ffffaf")
 
@@ -41,7 +41,7 @@ h1 { font-size: 1.2rem; overflow-wrap: anywhere }
 
 
 class Cell(NamedTuple):
-    """The encoding's token number `token` or, with None, text that no token holds as it stands."""
+    """What to show for the encoding's token number `token`. With None, it is text between two tokens."""
 
     text: str
     token: int | None = None
@@ -78,14 +78,13 @@ def cells_of(encoding: Viewed) -> Iterator[Cell]:
         return (Cell(tokens[i], i, bool(added[i])) for i in range(index, index + count))
 
     if frame is not None:
-        padding = len(encoding) - frame.length if frame.pad and frame.pad.on_left else 0
+        padding = len(encoding) - frame.length if frame.layout.pads_left else 0
         yield from spelt(padding)
         index = padding
         for part in frame.template:
             if isinstance(part, Slot):
-                window = frame.window(part)
-                yield from _Sequence(frame.sources[part.sequence]).cells(window, index)
-                index += len(window)
+                yield from _Sequence(frame.reader, frame.excerpts[part.sequence]).cells(index)
+                index += frame.kept[part.sequence]
             else:
                 yield from spelt(1)
                 index += 1
@@ -93,20 +92,21 @@ def cells_of(encoding: Viewed) -> Iterator[Cell]:
 
 
 class _Sequence:
-    """The cells of one text. They follow its untrimmed offsets, in which a token has its space."""
+    """The cells of one text. They follow the offsets before trimming, where a token covers its space too."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self._pipeline = source, source._pipeline
-        self._text = source._given if isinstance(source._given, str) else None
+    def __init__(self, reader: Reader, excerpt: Excerpt) -> None:
+        self._reader, self._excerpt, self._pipeline = reader, excerpt, reader.pipeline
+        self._text = excerpt.source.text if isinstance(excerpt.source.text, str) else None
         self._byte_level = any(step.byte_level for step in self._pipeline.pre_tokenizers)
         self._utf8 = codecs.getincrementaldecoder("utf-8")("ignore")
 
-    def cells(self, window: range, index: int) -> Iterator[Cell]:
-        text, trace = self._text, self._source.trace
-        spans = trace.offsets[window.start : window.stop]
+    def cells(self, index: int) -> Iterator[Cell]:
+        """`index` is the position of the text's first token in the encoding."""
+        text, trace, window = self._text, self._excerpt.source.trace, self._excerpt.window
+        spans = trace.part(window).offsets
         done = spans[0][0] if spans and window.start else 0
         next_starts = chain((start for start, _ in spans[1:]), [len(text or "")])
-        rows = zip(window, self._source.tokens(window), spans, next_starts, strict=False)
+        rows = zip(window, self._reader.tokens(self._excerpt), spans, next_starts, strict=False)
         for i, (position, token, (start, end), next_start) in enumerate(rows, index):
             if text is not None and done < start:
                 yield Cell(text[done:start])

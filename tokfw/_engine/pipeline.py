@@ -1,21 +1,20 @@
 """Plans the compiled stages of a pipeline. A component that has no kernel slows its own stage only."""
 
-import functools
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from tokfw._components import Model, Normalizer, Place, PreTokenizer
 from tokfw._engine.adapters import Alphabet, PythonRewriter, PythonSplitter, WordNumbers
-from tokfw._engine.batches import chunks_of, in_order
+from tokfw._engine.batches import chunks_of
+from tokfw._engine.lists import Lists
 from tokfw._engine.matcher import Matcher
 from tokfw._engine.runner import Runner
 from tokfw._engine.stages import Stages
 from tokfw._errors import PluginError
 from tokfw._pipeline import matcher
-from tokfw._pipeline.pipeline import Pipeline, Trace, Veto
+from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import Step, overrides
 from tokfw._pipeline.vocabulary import Vocabulary
 from tokfw.kernel import kernel_of
@@ -79,58 +78,40 @@ def _plans_of(stage: matcher.Matcher | Step) -> Iterator[Plan]:
 
 
 class CompiledPipeline(Pipeline):
+    """A pipeline whose calls run in the engine. `is_compiled` says whether none of its stages is Python."""
+
     def __init__(
         self, vocabulary: Vocabulary, normalizers: list[Step], pre_tokenizers: list[Step], model: Model
     ) -> None:
         super().__init__(vocabulary, normalizers, pre_tokenizers, model)
         self._plans = [plan for stage in self.stages for plan in _plans_of(stage)]
         kernel = _checked_kernel(model, ModelKernel)
-        self._compiled = kernel is not None and all(plan.compiled for plan in self._plans)
-        self._runner = self._runner_for(kernel if isinstance(kernel, ModelKernel) else ModelKernel())
-        self.ids = self._runner.ids  # type: ignore[method-assign]  # a call through Python would cost a word
+        self.is_compiled = kernel is not None and all(plan.compiled for plan in self._plans)
+        self.lists = lists = Lists(vocabulary)
+        stages = self._stages_for(kernel if isinstance(kernel, ModelKernel) else ModelKernel())
+        self.runner = Runner(stages, lists, self.is_compiled)
+        # A method that passed the call on would take as long as encoding a word does.
+        self.ids, self.trace = self.runner.ids, self.runner.trace  # type: ignore[method-assign]
 
-    def _runner_for(self, kernel: ModelKernel) -> Runner:
+    def _stages_for(self, kernel: ModelKernel) -> Stages:
         plans = self._plans
         ends_in_bytes = self.pre_tokenizers and self.pre_tokenizers[-1].byte_level
         if ends_in_bytes and (direct := kernel.before_alphabet()):
             plans, kernel = plans[:-1], direct
         cutting = [Plan(splitters=[kernel.cutter] * len(Place), cuts=True)] if kernel.cutter else []
-        stages = Stages(plans + cutting, len(plans), kernel, self.tokenize, self.model.cacheable)
-        return Runner(stages, self.vocabulary.id_limit, self._compiled)
-
-    def trace(
-        self, text: str, split_special: bool, place: Place = Place.START, veto: Veto | None = None
-    ) -> Trace:
-        return Trace(*self._runner.trace(text, split_special, place, veto))
-
-    def flat(
-        self, texts: list[str], split_special: bool, before: Sequence[int], after: Sequence[int], threads: int
-    ) -> tuple["array[int]", "array[int]"]:
-        ids, counts = array("I"), array("q")
-
-        def take(chunk: tuple[bytes, list[int]]) -> None:
-            ids.frombytes(chunk[0])
-            counts.extend(chunk[1])
-
-        work = functools.partial(self._runner.flat, split_special=split_special, before=before, after=after)
-        in_order(work, take, texts, threads if self._compiled else 1)
-        return ids, array("q", accumulate(counts, initial=0))
-
-    def lists(self, texts: list[str], split_special: bool, threads: int) -> list[list[int]]:
-        lists: list[list[int]] = []
-        work = functools.partial(self._runner.lists, split_special=split_special)
-        in_order(work, lists.extend, texts, threads if self._compiled else 1)
-        return lists
+        # The word cache stands behind the normalizers, so it does no harm to a random one.
+        cacheable = self.model.cacheable and all(step.component.cacheable for step in self.pre_tokenizers)
+        return Stages(plans + cutting, len(plans), kernel, self.tokenize, cacheable)
 
     def count_words(self, texts: list[str]) -> dict[str, int]:
         first = self.vocabulary.id_limit  # the ids below it are those of added tokens
         words, counts = WordNumbers(first), array("Q")
-        runner = Runner(Stages(self._plans, len(self._plans), words, None, True), 0, False)
+        runner = Runner(Stages(self._plans, len(self._plans), words, None, True), None, False)
 
         def grown() -> "array[int]":
             counts.frombytes(bytes(counts.itemsize * (first + len(words.numbers) - len(counts))))
             return counts
 
-        for chunk in chunks_of(texts):
+        for chunk in chunks_of(texts, len):
             runner.tally(chunk, grown)
         return Counter(dict(zip(words.numbers, counts[first:], strict=True)))

@@ -1,18 +1,24 @@
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from tokfw._components import Place
+from tokfw._engine.lists import Lists
 from tokfw._engine.stages import Stages
-from tokfw._pipeline.pipeline import Veto
+from tokfw._pipeline.pipeline import Text, Veto
+from tokfw._pipeline.traces import Trace
 
 class Runner:
-    def __init__(self, stages: Stages, id_limit: int, compiled: bool) -> None: ...
-    def ids(self, text: str, split_special: bool, place: Place = ...) -> list[int]: ...
+    def __init__(self, stages: Stages, lists: Lists | None, compiled: bool) -> None: ...
+    def ids(
+        self, text: Text, split_special: bool, place: Place = ..., most: int | None = None, seed: int = 0
+    ) -> list[int]: ...
     def trace(
-        self, text: str, split_special: bool, place: Place, veto: Veto | None
-    ) -> tuple[list[int], list[tuple[int, int]], array[int], dict[int, str]]: ...
-    def flat(
-        self, texts: list[str], split_special: bool, before: Sequence[int], after: Sequence[int]
-    ) -> tuple[bytes, list[int]]: ...
-    def lists(self, texts: list[str], split_special: bool) -> list[list[int]]: ...
+        self,
+        text: Text,
+        split_special: bool,
+        place: Place = ...,
+        veto: Veto | None = None,
+        most: int | None = None,
+        seed: int = 0,
+    ) -> Trace: ...
     def tally(self, texts: list[str], counts: Callable[[], array[int]]) -> None: ...

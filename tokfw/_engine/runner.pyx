@@ -1,53 +1,52 @@
-"""Lends each call a worker, and turns what the stages leave in it into Python's objects."""
+"""Runs the compiled stages for one call, and gives what they leave as flat arrays.
+
+A call borrows a `Worker`, which holds the word caches and all the memory that the stages write to. No two
+calls have the same worker at a time, so the stages need no lock. The call first gathers views of its
+texts while it has the GIL, and can then read them without it.
+
+A caller may need only the first tokens of a long text. The runner then reads the start of the text, from
+which the stages give just the tokens that the rest cannot change, and reads a longer start if those are
+too few. For 2 tokens of "the tide goes out", the start "the tide go" is enough: it gives "the" and
+" tide", and drops " go", which may be part of a longer word.
+"""
 
 cimport cython
-from cpython.array cimport array, clone
-from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.array cimport array, clone, resize
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdint cimport uint32_t
+from cpython.unicode cimport PyUnicode_Check
 from libc.stdlib cimport calloc, free
-from libc.string cimport memset
 
 import os
 
-from tokfw._engine.cache cimport Cache, make_room
-from tokfw._engine.stages cimport CONTINUING, INSIDE, NEW_WORD, NO_TOKEN, START, Level, Stages, Work
-from tokfw._engine.strings cimport Characters, characters_of, to_utf8
-from tokfw.kernel.base cimport VERBATIM
-from tokfw.kernel.buffers cimport Array, Ints, byte, is_continuation, put_int, reserve
-from tokfw.kernel.vectors cimport prefetch
+from tokfw._engine.cache cimport make_room
+from tokfw._engine.stages cimport CONTINUING, INSIDE, NEW_WORD, NO_TOKEN, START, Level
+from tokfw._engine.strings cimport Utf8, characters_of, check_surrogates, to_utf8
+from tokfw.kernel.base cimport VERBATIM, Tokens
+from tokfw.kernel.buffers cimport Array, byte, character_start, is_continuation, put_int, reserve
 
 from tokfw._components import Place
-from tokfw._errors import PluginError
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object sequence)
-    void PyObject_GC_UnTrack(void* instance)
+from tokfw._pipeline.traces import Trace
 
 cdef enum:
     # For a shorter text, getting the GIL back can take longer than the work.
     WORTH_THE_GIL = 2048
     # A worker gives back the memory of an array that a long text has grown beyond this many bytes.
     MOST_KEPT = 1 << 22
+    # After a call with fewer bytes and tokens than this, no array can be that large.
     SMALL_CALL = 1024
-    # Offsets below this share the ints of ids.
-    MOST_SHARED = 1 << 16
+    # The first start of a text that is read has this many bytes for each token needed, and a margin for
+    # the unsettled words at its end. English prose has about 4.5 bytes in a token, and most text has fewer.
+    BYTES_PER_TOKEN = 5
+    MARGIN = 128
 
 cdef Py_ssize_t MOST_IDLE = (os.cpu_count() or 1) + 1
-cdef array WORDS = array("I")
+cdef array UINTS = array("I")
 cdef object AT_START = Place.START, AT_INSIDE = Place.INSIDE
 
 
 @cython.final
 cdef class Worker:
     """The caches and arrays of one call at a time."""
-
-    cdef Work work
-    cdef size_t levels
-    cdef Cache ids_cache, trace_cache
-    # For each byte of the text, the number of its character; or in a batch, where each text's ids end.
-    cdef Ints numbers
 
     def __cinit__(self, size_t levels):
         self.work.levels = <Level*>calloc(levels + 1, sizeof(Level))
@@ -68,10 +67,27 @@ cdef class Worker:
         free(self.trace_cache.memory)
         free(self.trace_cache.extra.data)
 
+    cdef int gather(self, sequence, bint of_words) except -1:
+        """Adds a text, or a tuple of words, and returns whether it was one. The caller keeps it alive."""
+        if not of_words:
+            if not gather_text(self, sequence):
+                return False
+        elif type(sequence) is not tuple:
+            return False
+        else:
+            for word in <tuple>sequence:
+                if not gather_text(self, word):
+                    return False
+        put_int(&self.sequences, self.texts.size // sizeof(Characters))
+        return True
+
     cdef void shrink(self, size_t most) noexcept:
+        """Frees each array that has more than `most` bytes."""
         cdef Level* level
         cdef size_t i
         release(&self.work.text, most)
+        release(&self.texts, most)
+        release(&self.sequences, most)
         release(&self.numbers, most)
         release(&self.work.tokens.values, most)
         release(&self.work.tokens.scratch, most)
@@ -85,7 +101,8 @@ cdef class Worker:
             release(&level.edits.old, most)
             release(&level.edits.new, most)
 
-    cdef int number_characters(self) except -1:
+    cdef int number_characters(self) except -1 nogil:
+        """Fills `numbers` with the number of the character that each byte of the text belongs to."""
         self.numbers.size = 0
         reserve(&self.numbers, self.work.text.size)
         cdef const byte* text = self.work.text.data
@@ -98,11 +115,16 @@ cdef class Worker:
         self.numbers.size = self.work.text.size
         return 0
 
-    cdef inline size_t position(self, uint32_t edge) noexcept:
-        """An edge of the original text as an offset in characters."""
-        if edge >> 1 >= self.work.text.size:  # BASE
-            return 0
-        return (self.numbers.data[edge >> 1] if self.numbers.size else edge >> 1) + (edge & 1)
+
+cdef inline int gather_text(Worker worker, text) except -1:
+    if not (PyUnicode_Check(text) or isinstance(text, Utf8)):
+        return False
+    cdef Characters characters = characters_of(text)
+    reserve(&worker.texts, sizeof(Characters))
+    (<Characters*>(worker.texts.data + worker.texts.size))[0] = characters
+    worker.texts.size += sizeof(Characters)
+    worker.length += characters.length
+    return True
 
 
 cdef inline void release(Array* items, size_t most) noexcept:
@@ -111,80 +133,60 @@ cdef inline void release(Array* items, size_t most) noexcept:
         items.data, items.size, items.capacity = NULL, 0, 0
 
 
+cdef int number_of(place) noexcept:
+    """A `Place` as the stages number it."""
+    return START if place is AT_START else INSIDE if place is AT_INSIDE else CONTINUING
+
+
 @cython.final
 cdef class Runner:
-    """`Pipeline`'s calls, on compiled `Stages`. With `compiled`, none of them needs the GIL."""
+    """`Pipeline`'s calls, on compiled `Stages`. With `compiled`, none of the stages needs the GIL."""
 
-    cdef Stages stages
-    cdef bint compiled
-    cdef Worker latest
-    cdef list idle
-    # Making an int takes several times as long as sharing one.
-    cdef PyObject** ints
-    cdef size_t id_limit
+    def __cinit__(self, Stages stages not None, Lists lists, bint compiled):
+        self.stages, self.lists, self.compiled, self.idle = stages, lists, compiled, []
 
-    def __cinit__(self, Stages stages not None, size_t id_limit, bint compiled):
-        self.stages, self.compiled, self.idle = stages, compiled, []
-        self.ints = <PyObject**>calloc(id_limit + 1, sizeof(PyObject*))
-        if not self.ints:
-            raise MemoryError
-        self.id_limit = id_limit
-
-    def __dealloc__(self):
-        cdef size_t i
-        for i in range(self.id_limit):
-            Py_XDECREF(self.ints[i])
-        free(self.ints)
-
-    def ids(self, text, bint split_special, place=AT_START):
-        cdef Worker worker = self.borrow(split_special, False)
-        self.read(worker, text, place)
-        ids = self.as_list(worker.work.tokens.values.data, worker.work.tokens.values.size)
+    def ids(self, text, bint split_special, place=AT_START, most=None, uint64_t seed=0):
+        cdef Worker worker = self.worker_for(text, split_special, False)
+        cdef size_t wanted = ALL if most is None else min(most, ALL)
+        cdef int where = number_of(place)
+        if self.frees_the_gil(worker):
+            with nogil:
+                self.read(worker, 0, where, wanted, seed)
+        else:
+            self.read(worker, 0, where, wanted, seed)
+        cdef Ints* values = &worker.work.tokens.values
+        ids = self.lists.shared_ids.list_of(values.data, min(values.size, wanted))
         self.give_back(worker)
         return ids
 
-    def trace(self, text, bint split_special, place, veto):
-        """The fields of a `Trace`."""
-        cdef Worker worker = self.borrow(split_special, True)
-        cdef dict texts = {}
-
-        def veto_at_edges(id_, start, end):
-            if not worker.numbers.size:
+    def trace(self, text, bint split_special, place=AT_START, veto=None, most=None, uint64_t seed=0):
+        cdef Worker worker = self.worker_for(text, split_special, True)
+        cdef const Characters* texts = <Characters*>worker.texts.data
+        cdef size_t i, wanted = ALL if most is None else min(most, ALL)
+        cdef int where = number_of(place)
+        cdef TraceWriter writer = TraceWriter.__new__(TraceWriter, wanted, type(text) is tuple)
+        if veto is not None:
+            veto = with_positions(veto, worker)
+            worker.work.veto = <PyObject*>veto
+        worker.work.texts, worker.work.tokens.seed = <PyObject*>writer.texts_by_value, seed
+        for i in range(worker.sequences.data[1]):
+            worker.work.tokens.values.size = worker.numbers.size = 0
+            if self.compiled and texts[i].length >= WORTH_THE_GIL:
+                with nogil:
+                    self.read_text(&worker.work, texts[i], where, writer.missing)
+            else:
+                self.read_text(&worker.work, texts[i], where, writer.missing)
+            if texts[i].width and worker.work.tokens.values.size:  # it is not ASCII
                 worker.number_characters()
-            return veto(id_, worker.position(start), worker.position(end))
-
-        worker.work.texts = <PyObject*>texts
-        worker.work.veto = NULL if veto is None else <PyObject*>veto_at_edges
-        self.read(worker, text, place)
-        if worker.work.text.size > characters_of(text).length:
-            worker.number_characters()
-        trace = self.as_trace(worker, texts)
+            writer.add(worker, i)
         self.give_back(worker)
-        return trace
-
-    def flat(self, list texts, bint split_special, before, after):
-        """The bytes of the texts' ids, end to end, and the number of ids that each text has."""
-        cdef Worker worker = self.read_all(texts, split_special, array("I", before), array("I", after))
-        cdef const uint32_t* ends = worker.numbers.data
-        cdef Ints* values = &worker.work.tokens.values
-        cdef size_t i
-        counts = [ends[i + 1] - ends[i] for i in range(worker.numbers.size - 1)]
-        data = (<char*>values.data)[: values.size * sizeof(uint32_t)] if values.size else b""
-        self.give_back(worker)
-        return data, counts
-
-    def lists(self, list texts, bint split_special):
-        cdef Worker worker = self.read_all(texts, split_special, array("I"), array("I"))
-        cdef const uint32_t* ends = worker.numbers.data
-        cdef const uint32_t* ids = worker.work.tokens.values.data
-        cdef size_t i
-        lists = [self.as_list(ids + ends[i], ends[i + 1] - ends[i]) for i in range(worker.numbers.size - 1)]
-        self.give_back(worker)
-        return lists
+        return writer.trace()
 
     def tally(self, list texts, counts):
         """Counts the texts' ids. `counts()` makes a zeroed array("Q") that all of them fit in."""
-        cdef Worker worker = self.read_all(texts, False, array("I"), array("I"))
+        cdef tuple held = tuple(texts)
+        cdef Worker worker = self.worker_for(held, False, False)
+        self.read(worker, 0, START, ALL, 0)
         cdef array tallies = counts()
         cdef size_t i
         for i in range(worker.work.tokens.values.size):
@@ -192,129 +194,154 @@ cdef class Runner:
         self.give_back(worker)
 
     cdef Worker borrow(self, bint split_special, bint tracking):
-        """A worker that an error interrupts is not given back."""
-        cdef Worker worker = self.latest
-        self.latest = None
+        """A worker with nothing gathered. One that an error has interrupted must not be given back."""
+        cdef Worker worker
+        with cython.critical_section(self):
+            worker, self.latest = self.latest, None
+            if worker is None and self.idle:
+                worker = self.idle.pop()
         if worker is None:
-            worker = self.idle.pop() if self.idle else Worker(self.stages.count)
+            worker = Worker(self.stages.count)
         worker.work.split_special, worker.work.tokens.tracking = split_special, tracking
         worker.work.veto = NULL
         worker.work.cache = &worker.trace_cache if tracking else &worker.ids_cache
         worker.work.tokens.values.size = worker.numbers.size = 0
+        worker.texts.size = worker.sequences.size = worker.length = 0
+        put_int(&worker.sequences, 0)
         return worker
 
-    cdef give_back(self, Worker worker):
-        if worker.work.text.size + worker.work.tokens.values.size + worker.numbers.size > SMALL_CALL:
+    cdef int give_back(self, Worker worker) except -1:
+        if worker.length + worker.texts.size + worker.work.tokens.values.size > SMALL_CALL:
             worker.shrink(MOST_KEPT)
-        self.latest, worker = worker, self.latest
-        if worker is not None and len(self.idle) < MOST_IDLE:
-            self.idle.append(worker)
-
-    cdef read(self, Worker worker, text, place):
-        cdef Characters characters = characters_of(text)
-        cdef int where = START if place is AT_START else INSIDE if place is AT_INSIDE else CONTINUING
-        if self.compiled and characters.length >= WORTH_THE_GIL:
-            with nogil:
-                to_utf8(characters, &worker.work.text)
-                self.stages.read(&worker.work, where)
-        else:
-            to_utf8(characters, &worker.work.text)
-            self.stages.read(&worker.work, where)
-
-    cdef Worker read_all(self, list texts, bint split_special, array before, array after):
-        """No other thread may change the list meanwhile."""
-        cdef Worker worker = self.borrow(split_special, False)
-        cdef size_t i, length = 0, count = len(texts)
-        cdef bytearray room = bytearray(count * sizeof(Characters))
-        cdef Characters* views = <Characters*><char*>room
-        for i in range(count):
-            views[i] = characters_of(texts[i])
-            length += views[i].length
-        cdef Ints head = Ints(
-            before.data.as_uints, len(before), 0), tail = Ints(after.data.as_uints, len(after), 0
-        )
-        if self.compiled and length >= WORTH_THE_GIL:
-            with nogil:
-                self.read_each(worker, views, count, head, tail)
-        else:
-            self.read_each(worker, views, count, head, tail)
-        return worker
-
-    cdef int read_each(
-        self, Worker worker, const Characters* texts, size_t count, Ints before, Ints after
-    ) except -1 nogil:
-        cdef Ints* ids = &worker.work.tokens.values
-        cdef size_t i, j
-        put_int(&worker.numbers, 0)
-        for i in range(count):
-            for j in range(before.size):
-                put_int(ids, before.data[j])
-            to_utf8(texts[i], &worker.work.text)
-            self.stages.read(&worker.work, START)
-            for j in range(after.size):
-                put_int(ids, after.data[j])
-            put_int(&worker.numbers, ids.size)
+        with cython.critical_section(self):
+            self.latest, worker = worker, self.latest
+            if worker is not None and len(self.idle) < MOST_IDLE:
+                self.idle.append(worker)
         return 0
 
-    cdef PyObject* int_of(self, uint32_t id_) except NULL:
-        if id_ >= self.id_limit:
-            raise PluginError(f"the model's kernel returned the id {id_}, which is not in its vocabulary")
-        if not self.ints[id_]:
-            number = <object>id_
-            Py_INCREF(number)
-            self.ints[id_] = <PyObject*>number
-        return self.ints[id_]
+    cdef Worker worker_for(self, sequence, bint split_special, bint tracking):
+        cdef Worker worker = self.borrow(split_special, tracking)
+        if not worker.gather(sequence, type(sequence) is tuple):
+            raise TypeError("a text must be a str")
+        return worker
 
-    cdef list as_list(self, const uint32_t* ids, size_t count):
-        cdef list numbers = PyList_New(count)
-        cdef PyObject** ints = self.ints
-        cdef PyObject** items = PySequence_Fast_ITEMS(numbers)
-        cdef size_t i, limit = self.id_limit
-        for i in range(count):  # first all the reads, so that they overlap
-            items[i] = ints[min(ids[i], limit)]
-            prefetch(items[i])
-        try:
-            for i in range(count):
-                if not items[i]:
-                    items[i] = self.int_of(ids[i])
-                Py_INCREF(<object>items[i])
-        except BaseException:
-            memset(items + i, 0, (count - i) * sizeof(PyObject*))
-            raise
-        return numbers
+    cdef bint frees_the_gil(self, Worker worker) noexcept:
+        """Whether to read what the worker has gathered without the GIL."""
+        return self.compiled and worker.length >= WORTH_THE_GIL
 
-    cdef tuple as_trace(self, Worker worker, dict texts):
-        cdef uint32_t* values = worker.work.tokens.values.data
-        cdef size_t i, start, end, count = 0, size = worker.work.tokens.values.size
+    cdef int read(
+        self, Worker worker, size_t sequence, int place, size_t most, uint64_t seed
+    ) except -1 nogil:
+        """Appends the ids of a gathered sequence. It may stop once it has `most`."""
+        cdef const Characters* texts = <Characters*>worker.texts.data
+        cdef size_t i, found, first = worker.work.tokens.values.size
+        worker.work.tokens.seed = seed
+        for i in range(worker.sequences.data[sequence], worker.sequences.data[sequence + 1]):
+            found = 0 if most == ALL else min(worker.work.tokens.values.size - first, most)
+            self.read_text(&worker.work, texts[i], place, most - found)
+        return 0
+
+    cdef int read_text(self, Work* work, Characters text, int place, size_t most) except -1 nogil:
+        """Appends the tokens of a text. It may stop once it has `most`."""
+        cdef size_t found, first = work.tokens.values.size
+        cdef uint64_t size = <uint64_t>most * BYTES_PER_TOKEN + MARGIN
+        if not most:
+            return check_surrogates(text)
+        while size + size // 2 < text.length:  # a longer start would save too little
+            to_utf8(Characters(text.data, size + 1, text.width), &work.text)
+            work.text.size, work.unfinished = character_start(work.text.data, size), True
+            self.stages.read(work, place)
+            found = count_tokens(&work.tokens, first)
+            if found >= most:
+                return check_surrogates(text)
+            work.tokens.values.size = first
+            size *= 2 if 2 * found >= most else 4
+        to_utf8(text, &work.text)
+        work.unfinished = False
+        return self.stages.read(work, place)
+
+
+cdef size_t count_tokens(const Tokens* tokens, size_t first) noexcept nogil:
+    """The number of tokens that the values from `first` on stand for."""
+    cdef size_t i, count = 0
+    if not tokens.tracking:
+        return tokens.values.size - first
+    for i in range(first, tokens.values.size, 3):
+        count += tokens.values.data[i] & (VERBATIM - 1) != NO_TOKEN
+    return count
+
+
+@cython.final
+cdef class TraceWriter:
+    """Builds a `Trace` of up to `most` tokens from the values that the stages leave for each text."""
+
+    cdef array ids, starts, ends, words
+    cdef dict texts, texts_by_value
+    cdef size_t count, missing
+    cdef bint of_words
+
+    def __cinit__(self, size_t most, bint of_words):
+        self.ids, self.starts = clone(UINTS, 0, False), clone(UINTS, 0, False)
+        self.ends, self.words = clone(UINTS, 0, False), clone(UINTS, 0, False)
+        self.texts, self.texts_by_value, self.missing, self.of_words = {}, {}, most, of_words
+
+    cdef int add(self, Worker worker, uint32_t text_number) except -1:
+        cdef const uint32_t* values = worker.work.tokens.values.data
+        cdef size_t i, size = worker.work.tokens.values.size, count = self.count
+        cdef size_t stop = count + min(size // 3, self.missing)
+        self.set_size(stop)
+        # A word of a list keeps its place in the list as its number, however often the stages cut it.
+        cdef uint32_t new_word = 0 if self.of_words else NEW_WORD
+        cdef uint32_t id_, word = text_number if self.of_words else <uint32_t>-1
+        cdef const uint32_t* numbers = worker.numbers.data if worker.numbers.size else NULL
+        cdef size_t text_size = worker.work.text.size
+        cdef uint32_t* ids = self.ids.data.as_uints
+        cdef uint32_t* starts = self.starts.data.as_uints
+        cdef uint32_t* ends = self.ends.data.as_uints
+        cdef uint32_t* words = self.words.data.as_uints
         for i in range(0, size, 3):
-            count += values[i] & (VERBATIM - 1) != NO_TOKEN
-        cdef list offsets = PyList_New(count)
-        cdef dict texts_by_token = {}
-        cdef array words = clone(WORDS, count, False)
-        cdef uint32_t id_, word = -1
-        count = 0
-        for i in range(0, size, 3):
-            id_, word = values[i] & (VERBATIM - 1), word + (values[i] & NEW_WORD != 0)
-            if id_ == NO_TOKEN:
-                continue
+            if count == stop:
+                break
+            id_, word = values[i] & (VERBATIM - 1), word + (values[i] & new_word != 0)
             if values[i] & VERBATIM:
-                texts_by_token[count] = texts[i]
-            start, end = worker.position(values[i + 1]), worker.position(values[i + 2])
-            pair = untracked_pair(self.number(start), self.number(end))
-            Py_INCREF(pair)
-            PyList_SET_ITEM(offsets, count, pair)
-            values[count], words.data.as_uints[count] = id_, word  # the ids gather at the front
-            count += 1
-        return self.as_list(values, count), offsets, words, texts_by_token
+                self.texts[count] = self.texts_by_value[i]
+            ids[count], words[count] = id_, word
+            starts[count] = position(values[i + 1], numbers, text_size)
+            ends[count] = position(values[i + 2], numbers, text_size)
+            count += id_ != NO_TOKEN
+        self.missing -= count - self.count
+        self.count = count
+        return 0
 
-    cdef inline object number(self, size_t value):
-        if value >= min(self.id_limit, <size_t>MOST_SHARED):
-            return value
-        return <object>(self.ints[value] if self.ints[value] else self.int_of(value))
+    cdef int set_size(self, size_t size) except -1:
+        if size > <size_t>len(self.ids):
+            # A list of words grows the arrays a little at a time, and a text only once.
+            size = max(2 * size, <size_t>64) if self.of_words else size
+            for column in (self.ids, self.starts, self.ends, self.words):
+                resize(<array>column, size)
+        return 0
+
+    cdef object trace(self):
+        if self.count < <size_t>len(self.ids):
+            for column in (self.ids, self.starts, self.ends, self.words):
+                resize(<array>column, self.count)
+        return tuple.__new__(Trace, (self.ids, self.starts, self.ends, self.words, self.texts))
 
 
-cdef inline tuple untracked_pair(first, second):
-    """A tuple of numbers that the garbage collector need not visit."""
-    cdef tuple pair = (first, second)
-    PyObject_GC_UnTrack(<PyObject*>pair)
-    return pair
+cdef inline uint32_t position(uint32_t edge, const uint32_t* numbers, size_t text_size) noexcept nogil:
+    """An edge of the original text as an offset in characters. ASCII text needs no `numbers`."""
+    if edge >> 1 >= text_size:  # BASE: the token was inserted in front of the text
+        return 0
+    return (numbers[edge >> 1] if numbers else edge >> 1) + (edge & 1)
+
+
+def with_positions(veto, Worker worker):
+    """The stages call a veto with edges, and it expects positions in characters."""
+
+    def veto_at_edges(id_, uint32_t start, uint32_t end):
+        cdef size_t size = worker.work.text.size
+        if worker.numbers.size != size:
+            worker.number_characters()
+        return veto(id_, position(start, worker.numbers.data, size), position(end, worker.numbers.data, size))
+
+    return veto_at_edges

@@ -15,6 +15,10 @@ cdef struct Characters:
     size_t length
     int width  # in bytes, or 0 for UTF-8
 
+ctypedef fused Unit:
+    uint16_t
+    uint32_t
+
 
 cdef class Utf8:
     cdef object owner
@@ -43,10 +47,34 @@ cdef inline int to_utf8(Characters text, Bytes* out) except -1 nogil:
         out.size = from_ucs2(<const uint16_t*>text.data, text.length, out.data)
     else:
         out.size = from_ucs4(<const uint32_t*>text.data, text.length, out.data)
-    if out.size == 0:
-        with gil:
-            raise UnicodeEncodeError("utf-8", "", 0, 0, "surrogates not allowed")
-    return 0
+    return refuse_surrogate() if out.size == 0 else 0
+
+
+cdef inline int check_surrogates(Characters text) except -1 nogil:
+    """Raises as `to_utf8` would, and converts nothing."""
+    cdef bint found = False
+    if text.width == 2:
+        found = has_surrogate(<const uint16_t*>text.data, text.length)
+    elif text.width == 4:
+        found = has_surrogate(<const uint32_t*>text.data, text.length)
+    return refuse_surrogate() if found else 0
+
+
+cdef inline bint has_surrogate(const Unit* text, size_t length) noexcept nogil:
+    cdef size_t i, at = 0
+    cdef Unit found = 0
+    while at + 128 <= length:  # compilers use vector instructions for a loop of a fixed length
+        for i in range(128):
+            found |= <Unit>(text[at + i] - 0xD800) < 0x800
+        at += 128
+    for i in range(at, length):
+        found |= <Unit>(text[i] - 0xD800) < 0x800
+    return found != 0
+
+
+cdef inline int refuse_surrogate() except -1 with gil:
+    # The caller finds the position, and names the text.
+    raise UnicodeEncodeError("utf-8", "", 0, 0, "surrogates not allowed")
 
 
 # Each returns the size that it wrote, or 0 at a surrogate.

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from tokfw._components import Place
 from tokfw._growth import Budget
 from tokfw._pipeline.aligned import Aligned
-from tokfw._pipeline.pipeline import Pipeline, TextPass, Trace, Word
+from tokfw._pipeline.pipeline import Pipeline, TextPass, Word, record
 from tokfw._pipeline.steps import in_alphabet, normalize
+from tokfw._pipeline.traces import Trace
 
 
 class Joined(NamedTuple):
@@ -21,17 +22,20 @@ class Joined(NamedTuple):
     """By position, how many characters at the front of a token are a mark."""
 
 
-def trace_whole_words(pipeline: Pipeline, words: Sequence[str], split_special: bool) -> Joined:
+def trace_whole_words(pipeline: Pipeline, words: Sequence[str], split_special: bool, seed: int) -> Joined:
+    """Normalizes each word and gives it its word mark, and hands it to the model uncut."""
     trace, marks = Trace.empty(), {}
     parts: list[str] = []
     at = 0
     for word_id, text in enumerate(words):
         for plain, segment in _segments(pipeline, text, split_special, at):
             for word in segment:
-                for i, token in enumerate(pipeline.tokens_of(word), len(trace.ids)):
+                tokens = pipeline.tokens_of(word, seed)
+                seed += word.added_id is None
+                for i, token in enumerate(tokens, len(trace.ids)):
                     covered = word.piece.cut(token.start, token.end)
                     marks[i] = sum(map(operator.eq, covered.starts, covered.ends))
-                pipeline.record(trace, word, word_id)
+                record(trace, word_id, word, tokens)
             parts.append(plain)
             at += len(plain)
         parts.append(" ")

@@ -31,7 +31,7 @@ class Tokens:
         self._pipeline, self._added = tok._pipeline, tok._vocabulary.added
         self._is_written: dict[int, bool] = {}
         trace = self._pipeline.trace(rendering.text, False)
-        self.ids, self.offsets = trace.ids, trace.offsets
+        self.ids, self.offsets = list(trace.ids), trace.offsets
         if not trust and any(self._suspects(trace)):
             self._keep_as_text()
 

@@ -1,7 +1,5 @@
-from collections.abc import Container
+from array import array
 
 class SpaceTrimmer:
     def __init__(self, has_prefix_space: bool) -> None: ...
-    def trim_all(
-        self, tokens: list[str], offsets: list[tuple[int, int]], firsts: Container[int]
-    ) -> list[tuple[int, int]]: ...
+    def trim_spans(self, tokens: list[str], starts: array[int], ends: array[int]) -> None: ...

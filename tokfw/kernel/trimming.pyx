@@ -1,11 +1,17 @@
-"""The compiled copy of `tokfw.text.trim_spaces`."""
+"""The compiled copy of `tokfw.text.trim_spaces`, for all the tokens of a window at once.
+
+Each space at either end of a token's spelling takes one character off that end of its span, and a span
+never grows. So "Ġcat" at (3, 7) becomes (4, 7).
+"""
+
+from cpython.array cimport array
 
 from tokfw.kernel.base cimport INTERFACE
 from tokfw.kernel.buffers cimport is_space
 
 
 cdef class SpaceTrimmer:
-    """The kernel of a post-processor has `trim_all`: its `trim`, for each token of a sequence."""
+    """The kernel of a post-processor has `trim_spans`: its `trim`, for each token of a window."""
 
     interface = INTERFACE
 
@@ -14,23 +20,23 @@ cdef class SpaceTrimmer:
     def __init__(self, has_prefix_space):
         self.has_prefix_space = has_prefix_space
 
-    def trim_all(self, list tokens not None, list offsets not None, firsts):
-        """`firsts` holds the indices of the tokens that count as the first."""
-        cdef list trimmed = offsets[:]
+    def trim_spans(self, list tokens not None, array starts not None, array ends not None):
+        """Changes two `array("I")` in place. The first token and each that starts at 0 is `first`."""
         cdef Py_ssize_t i, leading, trailing, start, end
         cdef str token
-        for i in range(min(len(tokens), len(offsets))):
+        if not starts.typecode == ends.typecode == "I" or not len(tokens) == len(starts) == len(ends):
+            raise ValueError('starts and ends must each be an array("I") with an item for each token')
+        for i in range(len(tokens)):
             token, leading, trailing = str(tokens[i]), 0, 0
             while leading < len(token) and is_blank(token[leading]):
                 leading += 1
             while trailing < len(token) and is_blank(token[len(token) - 1 - trailing]):
                 trailing += 1
-            if leading or trailing:
-                start, end = offsets[i]
-                if not (self.has_prefix_space and leading == 1 and i in firsts):
-                    start = min(start + leading, end)
-                trimmed[i] = start, max(end - trailing, start) if trailing <= end else end
-        return trimmed
+            start, end = starts.data.as_uints[i], ends.data.as_uints[i]
+            if not (self.has_prefix_space and leading == 1 and (i == 0 or start == 0)):
+                start = min(start + leading, end)
+            starts.data.as_uints[i] = start
+            ends.data.as_uints[i] = max(end - trailing, start) if trailing <= end else end
 
 
 cdef inline bint is_blank(Py_UCS4 character) noexcept:

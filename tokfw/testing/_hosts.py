@@ -1,5 +1,6 @@
 """Plain tokenizers in which to try a component, as kernels and streams run only inside one."""
 
+import warnings
 from collections.abc import Iterable
 
 import attrs
@@ -32,5 +33,8 @@ def host_of(component: Component, tokens: Iterable[str] = ()) -> Tokenizer:
     if isinstance(component, Model):
         return Tokenizer(component)
     vocab = {token: id_ for id_, token in enumerate(dict.fromkeys([*BYTE_ALPHABET, *tokens]))}
-    tokenizer = Tokenizer(_Bytes(vocab)).replace(**{component.kind: component})
-    return tokenizer if isinstance(component, Decoder) else tokenizer.with_added_tokens([_ADDED])
+    added = [] if isinstance(component, Decoder) else [_ADDED]
+    with warnings.catch_warnings():
+        # A post-processor's ids are meant for another vocabulary than this one.
+        warnings.filterwarnings("ignore", "the template gives")
+        return Tokenizer(_Bytes(vocab)).replace(**{component.kind: component}, added_tokens=added)

@@ -89,7 +89,7 @@ def kernel_laws(tokenizer: Tokenizer) -> Laws:
                 expected = twin.trace(text, False, place)
             except InputError:  # without its mark in front, a word may be one that the model lacks
                 continue
-            same("compiled ids", list(pipeline.ids(text, False, place)), "in Python", expected.ids)
+            same("compiled ids", list(pipeline.ids(text, False, place)), "in Python", list(expected.ids))
             same("compiled", pipeline.trace(text, False, place), "in Python", expected)
 
     return {KERNEL: compare}

@@ -1,0 +1,88 @@
+"""The compiled copy of `Encoder`. It shares a batch among threads, and leaves the work to the kernel.
+
+The kernel declines input that is in error, without saying why. The definition then runs on that input,
+and raises the error that names the cause.
+"""
+
+from array import array
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any
+
+from tokfw._encoding.encoder import ARRAY_FIELDS, Encoder, Flat, Item, import_numpy, texts_of
+from tokfw._encoding.encoder_kernel import Declined, EncoderKernel, Rows, size_of
+from tokfw._encoding.encoding import Encoding
+from tokfw._encoding.layout import Layout
+from tokfw._encoding.sources import Reader
+from tokfw._engine.batches import chunks_of, in_order
+from tokfw._engine.pipeline import CompiledPipeline
+
+# Filling matrices with fewer cells than this is done sooner than a thread is started for it.
+_WORTH_THREADS = 1 << 17
+
+
+class CompiledEncoder(Encoder):
+    def __init__(self, reader: Reader, layout: Layout, pipeline: CompiledPipeline) -> None:
+        super().__init__(reader, layout)
+        self._kernel = EncoderKernel(pipeline.runner, reader, layout, self.frame_of, super().encode)
+        self._runs_in_parallel = pipeline.is_compiled  # a stage in Python needs the GIL
+        if not reader.reads_once:
+            # A method that passed the call on would take as long as encoding a word does.
+            self.encode = self._kernel.encode  # type: ignore[method-assign]
+
+    def encodings(
+        self, items: list[Item], threads: int, seed: int | None, in_batch: bool = True
+    ) -> list[Encoding]:
+        chunks: list[Rows] = []
+        if self.reader.reads_once or not self._read_all(items, threads, seed, chunks.append):
+            return super().encodings(items, threads, seed, in_batch)
+        padded_to = self.layout.padded_length(max((rows.longest for rows in chunks), default=0))
+        return [encoding for rows in chunks for encoding in rows.encodings(padded_to)]
+
+    def flat(self, items: list[Item], threads: int, seed: int | None) -> Flat:
+        ids, bounds = array("I"), array("q", [0])
+        # Each chunk's ids are appended as soon as they are read, before the length for padding is known.
+        if self.layout.padding or not self._read_all(
+            items, threads, seed, lambda rows: rows.add_to(ids, bounds)
+        ):
+            return super().flat(items, threads, seed)
+        return ids, bounds
+
+    def arrays(self, items: list[Item], threads: int, seed: int | None) -> dict[str, Any]:
+        numpy = import_numpy()
+        chunks: list[Rows] = []
+        if not items or not self._read_all(items, threads, seed, chunks.append):
+            return super().arrays(items, threads, seed)
+        shortest, longest = min([rows.shortest for rows in chunks]), max([rows.longest for rows in chunks])
+        width = max(shortest, self.layout.padded_length(longest))
+        if longest > width:
+            return super().arrays(items, threads, seed)
+        matrices = {name: numpy.empty((len(items), width), numpy.int64) for name in ARRAY_FIELDS}
+        first_rows = dict(zip(chunks, accumulate(map(len, chunks), initial=0), strict=False))
+        threads = threads if len(items) * width >= _WORTH_THREADS else 1
+        in_order(lambda rows: rows.fill(*matrices.values(), first_rows[rows], width), id, chunks, threads)
+        return matrices
+
+    def _read_all(
+        self,
+        items: list[Item],
+        threads: int,
+        seed: int | None,
+        take: Callable[[Rows], object],
+    ) -> bool:
+        """Hands `take` the truncated ids of each chunk, in order. Returns False if the kernel declines."""
+        if seed is not None:  # the texts go into their seeds, before the kernel has looked at them
+            self.check(items, in_batch=True)
+
+        def read(chunk: list[Item]) -> Rows:
+            if self.reader.pipeline.model.cacheable:
+                return self._kernel.read(chunk, None)
+            seeds = (first for item in chunk for first in self.reader.seeds(seed, texts_of(item)))
+            return self._kernel.read(chunk, array("Q", seeds))
+
+        threads = threads if self._runs_in_parallel else 1
+        try:
+            in_order(read, take, list(chunks_of(items, size_of, threads)), threads)
+        except Declined:
+            return False
+        return True

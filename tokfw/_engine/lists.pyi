@@ -1,0 +1,3 @@
+from tokfw._pipeline import traces
+
+class Lists(traces.Lists): ...
