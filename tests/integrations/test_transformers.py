@@ -1,16 +1,18 @@
 import copy
 import functools
 import importlib.util
+import json
 import pickle
 import subprocess
 import sys
 
-import attrs
 import daily
 import numpy
 import pytest
 import real
+import toys
 import transformers
+from toy_model import Letters
 
 import tokfw
 from tokfw.integrations.transformers import TokfwTokenizer
@@ -205,17 +207,6 @@ def test_a_batch_can_be_pickled_with_its_word_ids():
     assert batch.word_ids() == [None, 0, 0, 0, 0, 1, None]
 
 
-@attrs.frozen
-class Letters(tokfw.Model):
-    vocab: dict[str, int] = attrs.field(repr=False)
-
-    def get_vocab(self):
-        return self.vocab
-
-    def tokenize(self, word):
-        return [tokfw.Token(self.vocab[c], i, i + 1) for i, c in enumerate(word)]
-
-
 def test_a_plugins_model_is_saved_and_loaded_again(tmp_path, monkeypatch):
     monkeypatch.setattr("tokfw._discovery.registry._registered", {})
     tokfw.register(Letters)
@@ -224,11 +215,72 @@ def test_a_plugins_model_is_saved_and_loaded_again(tmp_path, monkeypatch):
         assert loader.from_pretrained(tmp_path)(["ab", "b"], padding=True).input_ids == [[0, 1], [1, 2]]
 
 
+def test_it_is_a_fast_tokenizer_whose_backend_is_a_tokfw_tokenizer():
+    tok = toys.bert().replace(truncation=tokfw.Truncation(3), padding=tokfw.Padding(8))
+    tokenizer = TokfwTokenizer(tok)
+    assert isinstance(tokenizer, transformers.PreTrainedTokenizerFast)
+    assert isinstance(tokenizer("a")[0], tokfw.Encoding)
+    backend = copy.copy(tokenizer.backend_tokenizer)  # as llguidance does it
+    assert isinstance(backend, tokfw.Tokenizer) and backend == tok == backend
+    backend.no_padding()
+    backend.no_truncation()
+    assert backend.to_str() == toys.bert().to_str() and backend.encode("a b").ids == [2, 4, 5, 3]
+    assert pickle.loads(pickle.dumps(tokenizer.backend_tokenizer)) == tok
+
+
+def test_a_response_is_parsed_from_its_ids():
+    tokenizer = TokfwTokenizer(toys.roberta())
+    field = {"open": "<s>", "close": "</s>", "content": "json"}
+    template = {"start_anchor": "\n", "fields": {"call": field}}
+    ids = tokenizer.encode('{"city": "Łódź"}')
+    assert tokenizer.parse_response(ids, template, prefix="") == {"call": {"city": "Łódź"}}
+
+
+def test_the_end_tokens_can_be_turned_on_and_off():
+    tokenizer = TokfwTokenizer(toys.roberta(), add_eos_token=False)
+    assert (tokenizer.add_bos_token, tokenizer.encode("a")) == (True, [259, 97])
+    tokenizer.add_bos_token, tokenizer.add_eos_token = False, True
+    assert tokenizer.encode("a") == [97, 260]
+
+
+@pytest.mark.parametrize(
+    ("files", "side"),
+    [
+        ({"tokenizer_config.json": {"tokenizer_class": "LlamaTokenizerFast"}}, "left"),
+        ({"tokenizer_config.json": {"tokenizer_class": "LlamaTokenizer", "padding_side": "right"}}, "right"),
+        ({"tokenizer_config.json": {"tokenizer_class": "NoSuchTokenizer"}}, "right"),
+        ({"config.json": {"model_type": "xlnet"}}, "left"),
+        ({}, "right"),
+    ],
+)
+def test_it_pads_on_the_side_of_the_folders_class(files, side, tmp_path):
+    toys.llama().save(tmp_path / "tokenizer.json")
+    for name, config in files.items():
+        (tmp_path / name).write_text(json.dumps(config))
+    TokfwTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "again")
+    assert TokfwTokenizer.from_pretrained(tmp_path / "again").padding_side == side
+
+
+def test_a_new_vocabulary_is_trained_with_the_same_settings():
+    old = TokfwTokenizer(toys.roberta(), model_max_length=7)
+    new = old.train_new_from_iterator([["tide tide"], "tide"], 262, None, ["<x>"], {"<s>": "<go>"})
+    assert new.tokenize("tide<x>", add_special_tokens=True) == ["<go>", "tide", "<x>", "</s>"]
+    assert (len(new), new.bos_token, new.model_max_length) == (262, "<go>", 7)
+
+
+def test_the_state_that_release_0_1_pickled_is_taken():
+    state = vars(TokfwTokenizer(toys.roberta())) | {"_tokenizer": toys.roberta()}
+    del state["_add_bos_token"], state["_add_eos_token"]
+    old = TokfwTokenizer.__new__(TokfwTokenizer)
+    old.__setstate__(state)
+    assert (old.decode(old.encode("a")), old.add_bos_token) == ("<s>a</s>", True)
+
+
 @pytest.mark.parametrize(
     ("use", "message"),
     [
         (lambda t: TokfwTokenizer("gpt2"), "To read one, use tokfw.load"),
-        (lambda t: setattr(t, "add_eos_token", True), "tok.replace.post_processor"),
+        (lambda t: setattr(t, "do_lower_case", True), "tok.replace.normalizer"),
         (lambda t: TokfwTokenizer.from_pretrained(".", add_prefix_space=True), "no add_prefix_space"),
         (lambda t: t(7), "must be a str or a list"),
         (lambda t: t(["a", None]), "item 1 of the batch"),

@@ -1,32 +1,33 @@
-"""The methods that `PreTrainedTokenizerBase` leaves to its subclasses."""
+"""A fast tokenizer of transformers whose whole pipeline comes from tokfw, plugins included."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-import attrs
 import transformers
-from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokenizerBase, TruncationStrategy
-from transformers.utils.generic import PaddingStrategy
+from transformers.tokenization_utils_base import BatchEncoding, PreTrainedTokenizerBase
+from transformers.tokenization_utils_tokenizers import TokenizersBackend
 
 import tokfw
-from tokfw._inputs import as_list
-from tokfw._pipeline.pipeline import TextPass
 from tokfw._storage.saving import write_whole
 from tokfw._tokenizer import check_tokenizer
-from tokfw.integrations.transformers._batches import batch_of, columns_of
+from tokfw.integrations.tokenizers import Tokenizer as Shell
+from tokfw.integrations.tokenizers._added import as_added_token, fields_of
+from tokfw.integrations.transformers._backend_view import BackendView
+from tokfw.integrations.transformers._calls import encode_call, options_of
 from tokfw.integrations.transformers._settings import (
-    Origin,
+    END_OPTIONS,
     arguments_of,
     defaults_of,
+    origin_of,
     refuse_pipeline_options,
+    template_ends,
 )
 
-_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
-
-class TokfwTokenizer(PreTrainedTokenizerBase):
-    """`TokfwTokenizer(tok)` gives the ids of `tok` wherever transformers wants a tokenizer.
+class TokfwTokenizer(TokenizersBackend):
+    """`TokfwTokenizer(tok)` gives the ids of `tok` wherever transformers wants a fast tokenizer.
 
     The keywords are those of any tokenizer in transformers, such as `pad_token` and `model_max_length`.
     """
@@ -35,28 +36,52 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
         "tokenizer_file": "tokenizer.json",
         "config_file": "config.json",
     }
-    is_fast = True  # to transformers this means: it has offsets and word ids
+    is_fast = True
+    _tokenizer: Shell  # type: ignore[assignment]
 
     def __init__(self, tok: tokfw.Tokenizer, **settings: Any) -> None:
         check_tokenizer(tok)
         refuse_pipeline_options(settings)
-        self._tokenizer = tok
+        self._tokenizer = Shell(tok)
         if "additional_special_tokens" in settings:
             settings["extra_special_tokens"] = settings.pop("additional_special_tokens")
+        ends = {name: settings.pop(name) for name in END_OPTIONS if name in settings}
         defaults = defaults_of(tok)
-        super().__init__(**defaults | settings)  # type: ignore[no-untyped-call]
+        # The constructor of the fast class is passed over. It would give a pipeline without a post-processor
+        # one, and make an added token of each role token, so the ids would no longer be those of `tok`.
+        PreTrainedTokenizerBase.__init__(self, **defaults | settings)  # type: ignore[no-untyped-call]
         known = {*tok._vocabulary.added_ids, *(v for k, v in defaults.items() if k.endswith("_token"))}
         named = [*self._special_tokens_map.values(), *self._extra_special_tokens]
         self._add_tokens([t for t in named if t is not None and str(t) not in known], special_tokens=True)
+        self._set_ends(ends)
+
+    def _set_ends(self, wanted: Mapping[str, bool | None]) -> None:
+        """Reads `add_bos_token` and `add_eos_token` off the template, and changes those that are wanted."""
+        first, last = template_ends(self._tok)
+        self._add_bos_token = first is not None and first == self.bos_token
+        self._add_eos_token = last is not None and last == self.eos_token
+        for name, value in wanted.items():
+            if value is not None and value != getattr(self, name):
+                setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         refuse_pipeline_options({name: value})
         super().__setattr__(name, value)  # type: ignore[no-untyped-call]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(state["_tokenizer"], tokfw.Tokenizer):  # as release 0.1 pickled it
+            self._tokenizer = Shell(state["_tokenizer"])
+            self._set_ends({})
+
     @property
-    def backend_tokenizer(self) -> tokfw.Tokenizer:
+    def _tok(self) -> tokfw.Tokenizer:
+        return self._tokenizer._current()
+
+    @property
+    def backend_tokenizer(self) -> tokfw.Tokenizer:  # type: ignore[override]
         """The tokfw tokenizer, with any tokens that were added since."""
-        return self._tokenizer
+        return BackendView.of(self._tok)
 
     # Loading and saving
 
@@ -64,11 +89,15 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *inputs: Any, **options: Any) -> Any:
         """From a folder, a hub id or a file in any format, with the settings of tokenizer_config.json."""
         refuse_pipeline_options(options)
-        origin = Origin(options.get("subfolder"), options.get("revision"))
-        return super().from_pretrained(pretrained_model_name_or_path, *inputs, origin=origin, **options)
+        ends = {name: options.pop(name) for name in END_OPTIONS if name in options}
+        origin = origin_of(options)
+        tokenizer = super().from_pretrained(pretrained_model_name_or_path, *inputs, origin=origin, **options)
+        tokenizer._set_ends(ends)
+        return tokenizer
 
     @classmethod
-    def convert_to_native_format(cls, **found: Any) -> dict[str, Any]:
+    def convert_to_native_format(cls, **found: Any) -> dict[str, Any]:  # type: ignore[override]
+        """The constructor's arguments, for the files that `from_pretrained` has found."""
         return arguments_of(found)
 
     def _save_pretrained(
@@ -80,13 +109,11 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
     ) -> tuple[str, ...]:
         return (*file_names, *self.save_vocabulary(os.fspath(save_directory), filename_prefix))
 
-    def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> tuple[str, ...]:
-        path = Path(
-            save_directory, f"{filename_prefix}-tokenizer.json" if filename_prefix else "tokenizer.json"
-        )
-        tok = self._tokenizer
-        if tok.strip_segment_space:  # tokenizer_config.json keeps it
-            tok = tok.replace(strip_segment_space=False)
+    def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> tuple[str]:
+        """Writes tokenizer.json, and returns its path."""
+        name = f"{filename_prefix}-tokenizer.json" if filename_prefix else "tokenizer.json"
+        path = Path(save_directory, name)
+        tok = self._tok.replace(strip_segment_space=False, split_special_tokens=False)  # the config has these
         write_whole(path, tok.to_str().encode())
         return (str(path),)
 
@@ -94,182 +121,82 @@ class TokfwTokenizer(PreTrainedTokenizerBase):
 
     def __len__(self) -> int:
         """The number of rows that an embedding needs."""
-        return self._tokenizer._vocabulary.id_limit
-
-    @property
-    def vocab_size(self) -> int:
-        """The model's own tokens, without the added ones."""
-        return len(self._tokenizer._vocabulary.model_tokens)
-
-    def get_vocab(self) -> dict[str, int]:
-        return self._tokenizer.get_vocab()
-
-    vocab = property(get_vocab)
-
-    def get_added_vocab(self) -> dict[str, int]:
-        return dict(self._tokenizer._vocabulary.added_ids)
-
-    added_tokens_encoder = property(get_added_vocab)
+        return self._tok._vocabulary.id_limit
 
     @property
     def added_tokens_decoder(self) -> dict[int, Any]:
-        return {
-            id_: transformers.AddedToken(token.content, **{flag: getattr(token, flag) for flag in _FLAGS})
-            for id_, token in self._tokenizer._vocabulary.added.items()
-        }
+        """The added tokens by id, each as an `AddedToken` of transformers."""
+        added = self._tok._vocabulary.added
+        return {id_: transformers.AddedToken(**fields_of(token)) for id_, token in added.items()}
 
-    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
-        present = {token.content: attrs.evolve(token, id=None) for token in self._tokenizer.added_tokens}
-        tokens = dict.fromkeys(_added_token(token, special_tokens) for token in new_tokens)
-        new = [token for token in tokens if token.content and present.get(token.content) != token]
-        if new:
-            self._tokenizer = self._tokenizer.with_added_tokens(new)
-        return len(new)
-
-    def _convert_token_to_id_with_added_voc(self, token: str) -> int | None:
-        id_ = self._tokenizer.token_to_id(token)
-        return self._tokenizer.token_to_id(self.unk_token) if id_ is None and self.unk_token else id_
-
-    def _convert_id_to_token(self, index: int) -> str | None:
-        return self._tokenizer.id_to_token(index)
+    def _convert_token_to_id_with_added_voc(self, token: str) -> int | None:  # type: ignore[override]
+        # The inherited method never returns if the unknown token is itself unknown.
+        id_ = self._tok.token_to_id(token)
+        return self._tok.token_to_id(self.unk_token) if id_ is None and self.unk_token else id_
 
     def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
-        ids = ids.tolist() if hasattr(ids, "tolist") else ids
+        """The token of an id, or those of a list or an array of ids. An id that has none gives None."""
+        ids, token_of = ids.tolist() if hasattr(ids, "tolist") else ids, self._tok.id_to_token
         if isinstance(ids, int):
-            return self._convert_id_to_token(ids)
+            return token_of(ids)
         skipped = set(self.all_special_ids if skip_special_tokens else ())
-        return [self._convert_id_to_token(id_) for id_ in map(int, ids) if id_ not in skipped]
+        return [token_of(id_) for id_ in map(int, ids) if id_ not in skipped]
 
-    # Encoding
+    def train_new_from_iterator(
+        self,
+        text_iterator: Iterable[Any],
+        vocab_size: int,
+        length: int | None = None,
+        new_special_tokens: Iterable[Any] | None = None,
+        special_tokens_map: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> "TokfwTokenizer":
+        """A tokenizer with the same pipeline and settings, and a vocabulary that tokfw learns from the texts.
 
-    def num_special_tokens_to_add(self, pair: bool = False) -> int:
-        return self._tokenizer.count("", "" if pair else None)
+        `special_tokens_map` renames special tokens. The other options go to `tokfw.training.train`.
+        """
+        from tokfw.integrations.tokenizers._training import texts_of
+        from tokfw.training import train
+
+        renames, new = special_tokens_map or {}, list(new_special_tokens or ())
+        tok = tokfw.Tokenizer.from_spec(_renamed(self._tok.to_spec(), renames)) if renames else self._tok
+        options.pop("show_progress", None)
+        tok = train(
+            tok, texts_of(text_iterator), vocab_size, [as_added_token(t, True) for t in new], **options
+        )
+        settings = {name: getattr(self, name, value) for name, value in self.init_kwargs.items()}
+        settings |= self.special_tokens_map | {"extra_special_tokens": [*self.extra_special_tokens, *new]}
+        return type(self)(tok, **_renamed(settings, renames))
+
+    # Encoding and decoding
 
     def tokenize(
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **options: Any
     ) -> list[str]:
+        """The tokens of a text or a pair. The options are those of a call."""
         batch: BatchEncoding = self(text, pair, add_special_tokens=add_special_tokens, **options)
         return batch.tokens()
 
-    def _encode_plus(  # type: ignore[override]
-        self,
-        text: Any,
-        text_pair: Any = None,
-        *,
-        is_split_into_words: bool = False,
-        return_tensors: Any = None,
-        return_overflowing_tokens: bool = False,
-        **call: Any,
-    ) -> BatchEncoding:
-        items, is_batch = batch_of(text, text_pair, is_split_into_words)
+    def _encode_plus(self, text: Any, text_pair: Any = None, **call: Any) -> BatchEncoding:  # type: ignore[override]
         if call.get("sanitize_control_tokens"):
-            return self._encode_sanitized(items, is_batch or bool(return_tensors), return_tensors, call)
-        split_special = call.get("split_special_tokens")
-        encodings = self._tokenizer.encode_batch(
-            items,
-            is_pretokenized=is_split_into_words,
-            add_special_tokens=call["add_special_tokens"],
-            split_special_tokens=self.split_special_tokens if split_special is None else split_special,
-            truncation=self._truncation(call),
-            padding=self._padding(call),
-        )
-        columns, encodings = columns_of(encodings, self._column_names(call), return_overflowing_tokens)
-        longest: list[int] = max(columns["input_ids"], key=len, default=[])
-        self._eventual_warn_about_too_long_sequence(longest, call["max_length"], call.get("verbose", True))
-        if not (is_batch or return_tensors or return_overflowing_tokens):
-            columns = {name: rows if name == "length" else rows[0] for name, rows in columns.items()}
-        return BatchEncoding(columns, encodings, tensor_type=return_tensors)  # type: ignore[arg-type]
-
-    def _truncation(self, call: dict[str, Any]) -> tokfw.Truncation | None:
-        if call["truncation_strategy"] == TruncationStrategy.DO_NOT_TRUNCATE:
-            return None
-        side: Any = self.truncation_side
-        return tokfw.Truncation(call["max_length"], call["stride"], call["truncation_strategy"].value, side)
-
-    def _padding(self, call: dict[str, Any]) -> tokfw.Padding | None:
-        if call["padding_strategy"] == PaddingStrategy.DO_NOT_PAD:
-            return None
-        length = call["max_length"] if call["padding_strategy"] == PaddingStrategy.MAX_LENGTH else None
-        side: Any = call["padding_side"] or self.padding_side
-        multiple = call.get("pad_to_multiple_of")
-        return tokfw.Padding(
-            length, multiple, side, self.pad_token_id, self.pad_token, self.pad_token_type_id
-        )
-
-    def _column_names(self, call: dict[str, Any]) -> list[str]:
-        names = ["input_ids"]
-        for name in ("token_type_ids", "attention_mask", "special_tokens_mask", "offset_mapping", "length"):
-            asked = call.get("return_offsets_mapping" if name == "offset_mapping" else f"return_{name}")
-            if asked or (asked is None and name in self.model_input_names):
-                names.append(name)
-        return names
-
-    def _encode_sanitized(
-        self, chats: list[str], as_batch: bool, return_tensors: Any, call: dict[str, Any]
-    ) -> BatchEncoding:
-        """Chats in which transformers has marked the special tokens that users typed."""
-        from transformers.utils.chat_template_utils import encode_marked_chat
-
-        rows = [encode_marked_chat(self, chat) for chat in chats]
-        if truncation := self._truncation(call):
-            keep, from_left = truncation.max_length, truncation.direction == "left"
-            rows = [ids[max(len(ids) - keep, 0) :] if from_left else ids[:keep] for ids in rows]
-        names = ("max_length", "pad_to_multiple_of", "padding_side", "return_attention_mask")
-        shape: dict[str, Any] = {name: call.get(name) for name in names}
-        return self.pad(
-            {"input_ids": rows if as_batch else rows[0]},  # type: ignore[arg-type]
-            padding=call["padding_strategy"],
-            return_tensors=return_tensors,
-            **shape,
-        )
-
-    def _encode_without_added_tokens(self, text: str) -> list[int]:
-        pipeline = self._tokenizer._pipeline
-        stages = [*pipeline.normalizers, *pipeline.pre_tokenizers]
-        words = pipeline.words(text, TextPass(split_special=True), stages)
-        return [token.id for word in words for token in pipeline.tokens_of(word)]
-
-    # Decoding
+            return super()._encode_plus(text, text_pair, **call)
+        return encode_call(self, self._tok, text, text_pair, options_of(self, call), call)
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
-        ids = list(map(self._tokenizer.token_to_id, tokens))
+        """The text of these tokens, as `decode` gives it for their ids."""
+        ids = list(map(self._tok.token_to_id, tokens))
         if None in ids:
-            return self._tokenizer._detokenizer.text(list(tokens))
-        return self._tokenizer.decode(ids, skip_special_tokens=False)  # type: ignore[arg-type]
-
-    def _decode(
-        self,
-        token_ids: Any,
-        skip_special_tokens: bool = False,
-        clean_up_tokenization_spaces: bool | None = None,
-        **_: Any,
-    ) -> str:
-        ids = token_ids["input_ids"] if isinstance(token_ids, dict) else token_ids
-        ids = [ids] if isinstance(ids, int) else as_list(ids, "the ids")
-        try:
-            text = self._tokenizer.decode(ids, skip_special_tokens)
-        except tokfw.InputError:  # a model may have more rows than its vocabulary has tokens
-            text = self._tokenizer.decode(ids, skip_special_tokens, skip_unknown_ids=True)
-            if (lowest := min(ids)) < 0:
-                raise tokfw.InputError(
-                    f"the id {lowest} at position {ids.index(lowest)} is negative. "
-                    "Replace the labels that are masked with pad_token_id."
-                ) from None
-        if clean_up_tokenization_spaces is None:
-            clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
-        # transformers spares BPE this step, which would eat spaces that the text really has.
-        if clean_up_tokenization_spaces and self._tokenizer.model.type_name != "BPE":
-            return self.clean_up_tokenization(text)
-        return text
+            return self._tok._detokenizer.text(list(tokens))
+        return self._tok.decode(ids, skip_special_tokens=False)  # type: ignore[arg-type]
 
 
-def _added_token(token: Any, special: bool) -> tokfw.AddedToken:
-    if isinstance(token, str):
-        return tokfw.AddedToken(token, special=special)
-    if not hasattr(token, "content"):
-        raise tokfw.InputError(f"a token to add must be a str or an AddedToken, not {token!r:.60}")
-    flags = {flag: getattr(token, flag) for flag in _FLAGS}
-    return tokfw.AddedToken(token.content, **flags | {"special": special or token.special})
+def _renamed(data: Any, renames: Mapping[str, str]) -> Any:
+    """Plain data in which each string that is an old name, as a key or as a value, has its new name."""
+    if isinstance(data, dict):
+        return {_renamed(key, renames): _renamed(value, renames) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_renamed(item, renames) for item in data]
+    return renames.get(data, data) if isinstance(data, str) else data
 
 
 class _NoModel(transformers.PreTrainedConfig):  # type: ignore[no-untyped-call]
