@@ -4,9 +4,11 @@ import importlib
 import json
 import pickle
 import traceback
+from pathlib import Path
 
 import attrs
 import pytest
+import toy_model
 from click.testing import CliRunner
 from installing import install  # noqa: F401
 
@@ -17,21 +19,7 @@ from tokfw_plugins.pre_tokenizers import ByteLevel, Split
 
 # ruff: noqa: F811 (a fixture is imported, and then named as an argument)
 
-LETTERS = """
-@attrs.frozen
-class Letters(tokfw.Model):
-    vocab: dict[str, int] = attrs.field(repr=False)
-
-    def get_vocab(self):
-        return self.vocab
-
-    def tokenize(self, word):
-        return [tokfw.Token(self.vocab[c], i, i + 1) for i, c in enumerate(word)]
-
-@tokfw.hookimpl
-def tokfw_components():
-    return [Letters]
-"""
+LETTERS = Path(toy_model.__file__).read_text(encoding="utf-8")
 OTHERS = """
 @attrs.frozen
 class Sharp(tokfw.Normalizer):
