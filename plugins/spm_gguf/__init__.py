@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import tokfw
+from tokfw.files import Folder
 from tokfw_plugins.spm_gguf._model import MergeByScore
 
 __all__ = ["MergeByScore", "from_vocab"]
@@ -35,16 +36,34 @@ def tokfw_components() -> list[type[tokfw.Component]]:
 
 @tokfw.hookimpl
 def tokfw_files() -> dict[str, int]:
-    return {"*.gguf": 40}
+    return {"*.gguf": 40, "*/*.gguf": 95}  # a model in several parts often has a folder for each quantization
 
 
 @tokfw.hookimpl
-def tokfw_read(path: Path, head: bytes, options: dict[str, Any]) -> dict[str, Any] | None:
+def tokfw_pick(names: list[str], folder: Folder) -> str | None:
+    if not all(name.endswith(".gguf") for name in names):
+        return None
+    from tokfw_plugins.spm_gguf._gguf.finding import pick
+
+    return pick(names, folder)
+
+
+@tokfw.hookimpl
+def tokfw_header(name: str, file: IO[bytes]) -> bytes | None:
+    if not name.lower().endswith(".gguf"):
+        return None
+    from tokfw_plugins.spm_gguf._gguf.container import header_bytes
+
+    return header_bytes(file)
+
+
+@tokfw.hookimpl
+def tokfw_read(path: Path, head: bytes, options: dict[str, Any], folder: Folder) -> dict[str, Any] | None:
     if not head.startswith(b"GGUF"):
         return None
     from tokfw_plugins.spm_gguf._gguf.reading import read_gguf
 
-    return read_gguf(path, options.pop("algorithm", "auto"))
+    return read_gguf(path, folder, options.pop("algorithm", "auto"))
 
 
 @tokfw.hookimpl

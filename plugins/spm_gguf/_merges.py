@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Container, Iterator
 
 from tokfw import Model
-from tokfw_plugins.spm_gguf._specs import MARK_SPACES, Json, added_token, sequence, split, stages_of, warn
+from tokfw.specs import Spec, added_token, regex, sequence, split, steps, warn
+from tokfw_plugins.spm_gguf._specs import MARK_SPACES
 
 
 def _cuts(piece: str, pieces: Container[str]) -> Iterator[tuple[str, str]]:
@@ -18,7 +19,7 @@ def _cuts(piece: str, pieces: Container[str]) -> Iterator[tuple[str, str]]:
             yield piece[:cut], piece[cut:]
 
 
-def with_merge_list(spec: Json) -> Json:
+def with_merge_list(spec: Spec) -> Spec:
     """The spec with a BPE model in the place of its MergeByScore."""
     model = spec["model"]
     pieces = [piece for piece, _ in model["vocab"]]
@@ -39,7 +40,7 @@ def with_merge_list(spec: Json) -> Json:
     return _keeping_whole({**spec, "model": bpe}, {pieces[id_]: id_ for id_ in model.get("whole", ())})
 
 
-def _warn_of_losses(model: Json, scores: dict[str, float], merges: list[tuple[str, str]]) -> None:
+def _warn_of_losses(model: Spec, scores: dict[str, float], merges: list[tuple[str, str]]) -> None:
     if model.get("unused"):
         warn("a list of merges cannot pass through unused pieces, so words that need them will differ")
     # Runs of one character count as one piece: the order above serves them.
@@ -53,7 +54,7 @@ def _warn_of_losses(model: Json, scores: dict[str, float], merges: list[tuple[st
         warn(f"no merge can make pieces such as {piece!r}, as their characters are not in the vocabulary")
 
 
-def _keeping_whole(spec: Json, whole: dict[str, int]) -> Json:
+def _keeping_whole(spec: Spec, whole: dict[str, int]) -> Spec:
     known = {token["content"] for token in spec.get("added_tokens", ()) if not token["special"]}
     whole = {
         piece: id_
@@ -62,7 +63,7 @@ def _keeping_whole(spec: Json, whole: dict[str, int]) -> Json:
     }
     if not whole:
         return spec
-    if list(stages_of(spec, "normalizer")) == [MARK_SPACES]:
+    if steps(spec, "normalizer") == [MARK_SPACES]:
         others = [
             token
             for token in spec.get("added_tokens", ())
@@ -70,17 +71,17 @@ def _keeping_whole(spec: Json, whole: dict[str, int]) -> Json:
         ]
         taken = {token["content"] for token in others}
         added = [
-            added_token(id_, piece, normalized=True) for piece, id_ in whole.items() if piece not in taken
+            added_token(piece, id_, normalized=True) for piece, id_ in whole.items() if piece not in taken
         ]
         return {**spec, "added_tokens": [*others, *added]}
     # An added token would get a word mark, in front of it or after it. A split leaves the marks alone.
     warn("user-defined pieces are kept whole by ignore_merges, which also keeps any text that spells a piece")
-    cut_out = split("|".join(map(re.escape, sorted(whole, key=len, reverse=True))))
-    pre_tokenizer = sequence("pre_tokenizer", [*stages_of(spec, "pre_tokenizer"), cut_out])
+    cut_out = split(regex("|".join(map(re.escape, sorted(whole, key=len, reverse=True)))))
+    pre_tokenizer = sequence("pre_tokenizer", [*steps(spec, "pre_tokenizer"), cut_out])
     return {**spec, "pre_tokenizer": pre_tokenizer, "model": spec["model"] | {"ignore_merges": True}}
 
 
-def scores_of_merges(spec: Json, model: Model) -> dict[str, float]:
+def scores_of_merges(spec: Spec, model: Model) -> dict[str, float]:
     """Minus the index of the first merge that yields each piece. Other pieces come after all of those."""
     vocab, merges = spec["model"]["vocab"], spec["model"]["merges"]
     scores = dict.fromkeys(vocab, -float(len(merges)))

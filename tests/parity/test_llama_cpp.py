@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import unicodedata
@@ -16,6 +17,7 @@ import samples
 
 import tokfw
 from tokfw.text import BYTE_ALPHABET, to_alphabet
+from tokfw_plugins.spm_gguf._gguf.split_patterns import PRES
 
 MARKERS = ["<s>", "</s>", "<|endoftext|>", "<|im_end|>", "<think>", "<start_of_turn>", "<table>", "<0x41>"]
 STRINGS = samples.ADVERSARIAL + samples.fuzzed(2000, markers=MARKERS)
@@ -87,6 +89,7 @@ def test_a_written_file_gives_the_same_ids_in_llama_cpp_tokfw_and_tokenizers(nam
     assert_same(tok, real.theirs(name).encode(text).ids, llama_ids(path, text))
 
 
+@pytest.mark.filterwarnings("ignore:.*does not say how this model cuts words")
 @pytest.mark.parametrize("name", ["deepseek-coder", "gpt-neox", "mpt"])
 def test_its_other_files_give_its_ids(name, llama_ids):
     assert_agree(llama_ids, real.data_file(f"gguf/ggml-vocab-{name}.gguf"), FEWER)
@@ -128,26 +131,50 @@ def test_gemma4_merges_by_its_list_within_lines(llama_ids, tmp_path):
     assert tokfw.load(path).encode(text).ids == llama_ids(path, text)
 
 
-PRES = """
-    gpt-2 mpt olmo phi-2 roberta-bpe modern-bert starcoder refact smollm command-r falcon default
-    deepseek-coder deepseek-llm deepseek-v3 llama-bpe llama3 llama-v3 falcon3 dbrx smaug-bpe glm4 qwen2
-    deepseek-r1-qwen stablelm2 gpt-4o llama4 tekken
-    a.x-4.0 chatglm-bpe codeshell exaone exaone4 falcon-h1 gigachat granite-docling grok-2 hunyuan
-    hunyuan-dense jais jina-de jina-es jina-v1-en jina-v2-code jina-v2-de jina-v2-es joyai-llm kanana2 kormo
-    lfm2 megrez mellum midm-2.0 minerva-7b minimax-m2 qwen35 solar-open trillion
+# The release of llama.cpp on conda-forge lacks newer names, and has older rules for glm4 and pixtral.
+NEWER_PRES = """
+    cohere2moe domyn-edge domyn-small flint glm4 glm5 granite-embed-multi-97m granite-embed-multi-311m hy_v4
+    inkling2 k2-horizon laguna mellum2 minicpm5 mmbert nemotron-3.5-embed pixtral soprano spark2_5 talkie
+    tekken-num3 ufakzeka whitespace zonos3
 """
 # Those on which llama.cpp's patterns are the true ones.
 EXACT_ATOMS = [*"   \n\r\taeSZ0179!$'(+,-./=_`|中文の글«", "'s", "'D", "'ve", "World", "1999", " of"]
+# Where the scanners that llama.cpp has for some names depart from the models' own patterns.
+APPROXIMATED = {
+    "kimi-k2": r"(?<=[^\W\dA-Z_])(?=[A-Z])",  # it does not cut before a capital
+    "tiny_aya": r"(?<=\d)(?=[^\W\d])|(?<=\s)(?=\d)|(?<=[^\W\d])(?=\d)",  # nor here; and it ignores \b
+    "afmoe": r"(?<=\s)(?=\d)",  # it does not cut in front of a number
+}
 
 
-@pytest.mark.parametrize("pre", PRES.split())
+@pytest.mark.filterwarnings("ignore:.*does not say how this model cuts words")
+@pytest.mark.parametrize("pre", sorted(PRES.keys() - set(NEWER_PRES.split())))
 def test_each_pre_name_cuts_where_it_does(pre, llama_ids, tmp_path):
     """Any two bytes merge in this vocabulary, so that a cut in another place shows in the ids."""
     rng = random.Random(pre)
     text = "".join(rng.choices(EXACT_ATOMS, k=1500))
-    pairs = list(dict.fromkeys(pairwise(to_alphabet(text.encode()))))
+    if pre in APPROXIMATED:
+        text = re.sub(APPROXIMATED[pre], ",", text)
+    over_bytes = PRES[pre].symbols == "bytes"
+    symbols = to_alphabet(text.encode()) if over_bytes else text.replace(" ", "▁")
+    pairs = list(dict.fromkeys(pairwise(symbols)))
     rng.shuffle(pairs)
-    tokens = [*BYTE_ALPHABET, *map("".join, pairs), "World"]  # only ignore_merges reaches the last
+    alphabet = BYTE_ALPHABET if over_bytes else sorted(set(symbols))
+    tokens = [*alphabet, *map("".join, pairs), "World"]  # only ignore_merges reaches the last
     keys = {"model": "gpt2", "pre": pre, "tokens": tokens, "merges": list(map(" ".join, pairs))}
     tok = tokfw.load(path := ggufs.write(tmp_path / "t.gguf", **keys))
     assert_same(tok, tok.encode(text).ids, llama_ids(path, text))
+
+
+def test_rwkv_takes_the_longest_match_over_bytes_and_is_written_back(llama_ids, written, tmp_path):
+    rng = random.Random(0)
+    data = "\n".join(FEWER).encode()
+    pieces = {data[at : at + rng.randint(2, 9)] for at in rng.choices(range(len(data) - 9), k=2000)}
+    tokens = [
+        repr(piece)[2:-1] for piece in [bytes([byte]) for byte in range(256)] + sorted(pieces - {b"<s>"})
+    ]
+    keys = {"tokens": ["<s>", *tokens], "token_type": [3] + [1] * len(tokens), "eos_token_id": 0}
+    path = ggufs.write(tmp_path / "t.gguf", model="rwkv", **keys)
+    tok = assert_agree(llama_ids, path, without(FEWER, "</s>", "<|"))
+    assert tok.decode(tok.encode(text := "".join(without(FEWER, "<"))).ids) == text
+    assert ggufs.read(written(path))["tokens"] == keys["tokens"]

@@ -13,6 +13,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+import ggufs
 import huggingface_hub
 import pytest
 
@@ -314,3 +315,42 @@ def test_large_files_are_never_downloaded(hub, files, message):
 def test_damaged_file_is_named_with_its_model(hub):
     hub.revisions["main"]["tokenizer.json"] = words("?")[:30]
     assert f"{hub.repo}/tokenizer.json is cut off" in hub.load(hub.repo)["error"]
+
+
+@pytest.fixture
+def weights(tmp_path):
+    """Makes 4 GB of GGUF weights, behind a header of at least this size."""
+
+    def make(header_size=0, **keys):
+        general = {"general.license": "x" * header_size} if header_size else {}
+        return ggufs.write(tmp_path / "m.gguf", general, **keys).read_bytes(), 4 << 30
+
+    return make
+
+
+@pytest.mark.parametrize("knows_ranges", [True, False])
+def test_model_of_only_gguf_files_loads_from_one_header(hub, weights, knows_ranges):
+    model, hub.knows_ranges = weights(3 << 20, **ggufs.tiny_llama()), knows_ranges
+    files = dict.fromkeys(["m-IQ2_XXS.gguf", "m-Q4_K_M.gguf", "m-f16.gguf"], model)
+    hub.revisions["main"] = files | {"mmproj-m-f16.gguf": weights()}
+    loaded = hub.load(hub.repo, token="hf_made_up")
+    assert (loaded["eos"], len(loaded["vocab"]), hub.sent <= 6 << 20) == ("</s>", 265, True)
+    assert {token for path, token in hub.tokens.items() if path.startswith("/storage")} == {None}
+    hub.requests.clear()
+    assert (hub.load(hub.repo), len(hub.requests)) == (loaded, 1)
+    hub.faults = {"/": (503,)}
+    assert hub.load(hub.repo) == loaded
+
+
+def test_gguf_in_parts_loads_from_the_first_whichever_is_named(hub, weights):
+    parts = {
+        "Q8_0/m-00001-of-00002.gguf": weights(**ggufs.tiny_llama()),
+        "Q8_0/m-00002-of-00002.gguf": weights(),
+    }
+    hub.revisions["main"] = parts
+    assert [hub.load(hub.repo, filename=name)["eos"] for name in (None, *parts)] == ["</s>"] * 3
+
+
+def test_header_that_fails_to_arrive_is_an_error(hub, weights):
+    hub.revisions["main"], hub.faults = {"m.gguf": weights(**ggufs.tiny_llama())}, {"/storage": (500,)}
+    assert "a download from the hub failed" in hub.load(hub.repo)["error"]

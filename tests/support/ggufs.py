@@ -3,14 +3,18 @@
 import json
 
 import gguf
+import numpy
 import real
 
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
-def write(path, general=(), endianess=gguf.GGUFEndian.LITTLE, **keys):
-    """The keywords are the keys after `tokenizer.ggml.`, and `general` holds any others in full."""
-    writer = gguf.GGUFWriter(path, "llama", endianess=endianess)
+def write(path, general=(), endianess=gguf.GGUFEndian.LITTLE, architecture="llama", tensors=(), **keys):
+    """The keywords are the keys after `tokenizer.ggml.`, and `general` holds any others in full.
+
+    `tensors` gives the number of rows of each, by its name. The file ends before their data.
+    """
+    writer = gguf.GGUFWriter(path, architecture, endianess=endianess)
     adders = {
         bool: writer.add_bool,
         int: writer.add_uint32,
@@ -22,8 +26,12 @@ def write(path, general=(), endianess=gguf.GGUFEndian.LITTLE, **keys):
         {f"tokenizer.ggml.{key}": value for key, value in keys.items()} | dict(general)
     ).items():
         adders[type(value)](key, value)
+    for name, rows in dict(tensors).items():
+        writer.add_tensor_info(name, (rows, 8), numpy.dtype("float32"), 32 * rows)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
+    if tensors:
+        writer.write_ti_data_to_file()
     writer.close()
     return path
 

@@ -1,11 +1,13 @@
 """The metadata of a GGUF file: the typed keys and values in front of its tensors."""
 
+import contextlib
 import io
 import os
 import struct
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from tokfw import LoadError
 from tokfw.files import read_bytes
@@ -21,18 +23,38 @@ _STRING, _ARRAY = "s", "["
 _MAX_BYTES = 128 << 20
 _MAX_ITEMS = 4 << 20
 _MAX_KEYS = 1 << 16
+_MAX_DIMENSIONS = 4
+# The values of other keys are passed over, and need not be sound.
+_KEPT = ("tokenizer.ggml.", "tokenizer.chat_template", "general.name", "general.architecture")
 
 
-def read_metadata(path: Path, prefixes: tuple[str, ...]) -> dict[str, Any]:
-    """The values of the keys that start with one of the prefixes. An array of 8-bit numbers is bytes."""
+class Header(NamedTuple):
+    """What a file says before its tensors begin."""
+
+    metadata: dict[str, Any]
+    """Every key. An array of 8-bit numbers is bytes. Only those about the tokenizer have their values."""
+    tensors: dict[str, list[int]]
+    """The shape of each tensor, as far as the file goes."""
+
+
+def read_header(path: Path) -> Header:
     try:
         with open(path, "rb") as file:
             if file.peek(4)[:4] == MAGIC:
-                return _Reader(file, os.fstat(file.fileno()).st_size).metadata(prefixes)
+                return _Reader(file, os.fstat(file.fileno()).st_size).header()
     except OSError as error:
         raise LoadError(f"cannot read {path.name}: {error.strerror or error}") from error
     unzipped = read_bytes(path)
-    return _Reader(io.BytesIO(unzipped), len(unzipped)).metadata(prefixes)
+    return _Reader(io.BytesIO(unzipped), len(unzipped)).header()
+
+
+def header_bytes(file: IO[bytes]) -> bytes | None:
+    """The start of a stream, up to the end of its header. None if the stream is not GGUF."""
+    reader = _Reader(file, sys.maxsize)
+    if reader.start() != MAGIC:
+        return None
+    reader.header()
+    return reader.taken()
 
 
 class _Reader:
@@ -46,19 +68,37 @@ class _Reader:
         self._place = "the header"
         self._strings_left = _MAX_ITEMS
 
-    def metadata(self, prefixes: tuple[str, ...]) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for number in range(self._header()):
+    def start(self) -> bytes:
+        """The first four bytes, which are left for `header` to read again."""
+        self._data += self._file.read(4)
+        return bytes(self._data)
+
+    def taken(self) -> bytes:
+        return bytes(self._data[: self._at])
+
+    def header(self) -> Header:
+        header, (tensor_count, key_count) = Header({}, {}), self._counts()
+        for number in range(key_count):
             self._place = f"the name of key {number + 1}"
             (key,) = self._strings(1, keep=True)
             self._place = f"{key!r:.80}"
-            if key in values:
+            if key in header.metadata:
                 raise self._damage("the key is there twice")
-            values[key] = self._value(keep=key.startswith(prefixes))
-        return {key: value for key, value in values.items() if key.startswith(prefixes)}
+            header.metadata[key] = self._value(keep=key.startswith(_KEPT))
+        with contextlib.suppress(LoadError):  # people download just the keys, which are all that most need
+            header.tensors.update(self._tensor() for _ in range(min(tensor_count, _MAX_KEYS)))
+        return header
 
-    def _header(self) -> int:
-        """Learns the byte order, and returns the number of keys."""
+    def _tensor(self) -> tuple[str, list[int]]:
+        (name,), (dimensions,) = self._strings(1, keep=True), self._numbers("I", 1)
+        if dimensions > _MAX_DIMENSIONS:
+            raise self._damage(f"a tensor cannot have {dimensions} dimensions")
+        shape = self._numbers("Q", dimensions)
+        self._skip(12)  # its type, and where its data lie
+        return name, shape
+
+    def _counts(self) -> tuple[int, int]:
+        """Learns the byte order, and returns the number of tensors and that of keys."""
         if self._take(4) != MAGIC:
             raise LoadError('byte 0: a GGUF file starts with "GGUF", but this one was saved again as text')
         stored = self._take(4)
@@ -69,7 +109,7 @@ class _Reader:
         tensors, keys = self._numbers("Q", 2)
         if keys > min(_MAX_KEYS, self._size) or tensors > self._size:
             raise self._damage(f"the file cannot hold {keys} keys and {tensors} tensors")
-        return int(keys)
+        return tensors, keys
 
     def _value(self, keep: bool) -> Any:
         code = self._type()
@@ -140,7 +180,9 @@ class _Reader:
                 self._data += more
         if end <= len(self._data):
             return
-        bound = "the end of the file" if end > self._size else f"the limit of {_MAX_BYTES >> 20} MB"
+        bound = (
+            f"the limit of {_MAX_BYTES >> 20} MB" if _MAX_BYTES < end <= self._size else "the end of the file"
+        )
         raise self._damage(f"a value of {end - start} bytes runs past {bound}")
 
     def _damage(self, fault: str) -> LoadError:

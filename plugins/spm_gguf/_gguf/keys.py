@@ -1,27 +1,49 @@
 """The `tokenizer.*` keys of a GGUF file, checked, with llama.cpp's defaults for those that are absent."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from tokfw import LoadError
-from tokfw_plugins.spm_gguf._gguf.token_types import BYTE, NORMAL, overridden
-from tokfw_plugins.spm_gguf._specs import warn
+from tokfw.specs import warn
+from tokfw_plugins.spm_gguf._gguf.split_patterns import NO_DEFAULT_BOS
+from tokfw_plugins.spm_gguf._gguf.token_types import BYTE, NORMAL, ends_by_name, overridden
 
 _T = TypeVar("_T", str, bool, int, bytes)
 
 GGML = "tokenizer.ggml."
 CHAT_TEMPLATE = "tokenizer.chat_template"
-ROLES = {"bos_token": "bos", "eos_token": "eos", "unk_token": "unknown", "pad_token": "padding"}
+# The key of the role NAME_token is NAME_token_id, but for these.
+_KEY_NAMES = {"unk_token": "unknown", "pad_token": "padding", "sep_token": "seperator"}  # spelt so in GGUF
+_ROLE_KEY = re.compile(rf"{re.escape(GGML)}(\w+)_token_id", re.ASCII)
 
 _DEFAULT_IDS = {
     "llama": {"unknown": 0, "bos": 1, "eos": 2},
     "gpt2": {"bos": 11, "eos": 11},
-    "bert": {"padding": 0, "unknown": 100, "bos": 101, "seperator": 102},  # the format's own spelling
+    "whitespace": {"bos": 11, "eos": 11},
+    "bert": {"padding": 0, "unknown": 100, "bos": 101, "seperator": 102},
     "t5": {"padding": 0, "eos": 1, "unknown": 2},
     "gemma4": {},
+    "rwkv": {},
 }
+_NO_ID = (-1, 0xFFFFFFFF)  # how converters have spelt "none"
 _TYPE_NAMES = {str: "a string", bool: "true or false", int: "a whole number", bytes: "an array of bytes"}
+
+
+def key_name(role: str) -> str:
+    """The NAME in the key NAME_token_id of a role such as "pad_token"."""
+    return _KEY_NAMES.get(role, role.removesuffix("_token"))
+
+
+def role_name(name: str) -> str:
+    """The reverse of `key_name`."""
+    return next((role for role in _KEY_NAMES if _KEY_NAMES[role] == name), f"{name}_token")
+
+
+def holds_tokenizer(metadata: Mapping[str, Any]) -> bool:
+    """A projector for images, an adapter and the later parts of a model hold none."""
+    return metadata.get(GGML + "model", "none") not in ("none", "no_vocab")
 
 
 class Keys:
@@ -30,13 +52,16 @@ class Keys:
     def __init__(self, metadata: Mapping[str, Any]) -> None:
         self.metadata = metadata
         self.model = self.get("model", "none")
-        if self.model in ("none", "no_vocab"):
+        if not holds_tokenizer(metadata):
             raise LoadError(
-                f"this GGUF file holds no tokenizer ({GGML}model names none). Load the main model's file, "
-                "or its first part if it is split."
+                f"this GGUF file holds no tokenizer ({GGML}model names none). Load the main model's file."
             )
         if self.model not in _DEFAULT_IDS:
-            raise LoadError(f"{GGML}model {self.model!r:.60} cannot be read, only {', '.join(_DEFAULT_IDS)}")
+            raise LoadError(
+                f"{GGML}model {self.model!r:.60} cannot be read: no installed model runs its algorithm. "
+                f"These kinds are read: {', '.join(_DEFAULT_IDS)}."
+            )
+        self.pre = "gemma4" if self.model == "gemma4" else self.get("pre", "") or "default"
         self.tokens = self._tokens()
         self.scores = self._scores()
         self.types = self._types()
@@ -101,13 +126,30 @@ class Keys:
 
     def _ids(self) -> dict[str, int]:
         ids = {role: id_ for role, id_ in _DEFAULT_IDS[self.model].items() if id_ < len(self.tokens)}
-        if self.model == "gpt2" and self.get("pre", "") in ("glm4", "chatglm-bpe"):
+        if self.model == "gpt2" and self.pre in NO_DEFAULT_BOS:
             ids.pop("bos", None)
-        for role in (*ROLES.values(), "seperator"):
-            if f"{GGML}{role}_token_id" in self.metadata:
-                id_ = self.get(f"{role}_token_id", 0)
-                if 0 <= id_ < len(self.tokens):
-                    ids[role] = id_
-                else:
-                    warn(f"{GGML}{role}_token_id is {id_}, which no token has. llama.cpp ignores it too.")
+        for name in (match[1] for key in self.metadata if (match := _ROLE_KEY.fullmatch(key))):
+            id_ = self.get(f"{name}_token_id", 0)
+            if self._is_id(id_, f"{name}_token_id"):
+                ids[name] = id_
         return ids
+
+    def _is_id(self, id_: int, key: str) -> bool:
+        if id_ not in range(len(self.tokens)) and id_ not in _NO_ID:
+            warn(f"{GGML}{key} is {id_}, which no token has. llama.cpp ignores it too.")
+        return id_ in range(len(self.tokens))
+
+    def needed_id(self, name: str) -> int:
+        if name not in self.ids:
+            raise LoadError(f"{GGML}{name}_token_id is missing, and this {self.model} vocabulary needs it")
+        return self.ids[name]
+
+    def stop_ids(self) -> list[int]:
+        """The ids that end an answer: those in the keys, or else those that llama.cpp knows by name."""
+        listed = self.metadata.get(GGML + "eos_token_ids", [])  # Ollama's key
+        if not (isinstance(listed, list) and set(map(type, listed)) <= {int}):
+            raise LoadError(f"{GGML}eos_token_ids must be an array of whole numbers, not {listed!r:.60}")
+        ids = [self.ids[name] for name in ("eot", "eom") if name in self.ids]
+        ids += [id_ for id_ in dict.fromkeys(listed) if self._is_id(id_, "eos_token_ids")]
+        ids = ids or ends_by_name(self.tokens, self.types, self.metadata)
+        return [id_ for id_ in dict.fromkeys(ids) if id_ != self.ids.get("eos")]

@@ -1,20 +1,22 @@
-"""The keys for role tokens, for the tokens that frame a text, and for chat templates."""
+"""The keys for role tokens and stop tokens, for the tokens that frame a text, and for chat templates."""
 
+import re
 from collections.abc import Sequence
 
 from tokfw import PostProcessor, Slot, Special, Tokenizer
-from tokfw_plugins.spm_gguf._gguf.keys import CHAT_TEMPLATE, ROLES
+from tokfw.specs import Spec, warn
+from tokfw_plugins.spm_gguf._gguf.keys import CHAT_TEMPLATE, GGML, key_name
 from tokfw_plugins.spm_gguf._gguf.stages import cannot_hold
-from tokfw_plugins.spm_gguf._specs import Json, warn
+from tokfw_plugins.spm_gguf._gguf.token_types import ends_by_name, overridden
 
 
-def role_keys(tok: Tokenizer, keys: Json) -> Json:
+def role_keys(tok: Tokenizer, keys: Spec) -> Spec:
     """The role ids, and the template, which can only put one token before a text and one after it."""
     processor, is_bert = tok.post_processor or PostProcessor(), keys["model"] == "bert"
     before, after = _ends(processor.template(pair=False))
     if is_bert and not (before and after):
         raise cannot_hold("a WordPiece model whose template does not put a token on each side of the text")
-    ids = {name: id_ for role, name in ROLES.items() if (id_ := getattr(tok, f"{role}_id")) is not None}
+    ids = _role_ids(tok)
     needed = {"bos": before, "seperator" if is_bert else "eos": after}
     needed["unknown"] = [keys["unknown_token_id"]] if "unknown_token_id" in keys else []
     for name, (id_,) in ((name, found) for name, found in needed.items() if found):
@@ -25,6 +27,34 @@ def role_keys(tok: Tokenizer, keys: Json) -> Json:
         ids["seperator"] = after[0]
     flags = {"add_bos_token": bool(before), "add_eos_token": bool(after) and not is_bert}
     return {f"{name}_token_id": id_ for name, id_ in ids.items()} | flags | {"add_sep_token": add_sep}
+
+
+def _role_ids(tok: Tokenizer) -> dict[str, int]:
+    """The id of each role, by its name in GGUF."""
+    # A role that the tokenizer leaves open takes the id of config.json, or readers would use their default.
+    roles = {**tok.metadata.get("model_roles", {}), **tok.named_tokens}
+    ids = {}
+    for role, token in roles.items():
+        if not re.fullmatch(r"\w+_token", role, re.ASCII):
+            warn(f"GGUF has no key for the role {role!r:.60}")
+        elif (id_ := tok.token_to_id(token)) is not None:
+            ids[key_name(role)] = id_
+    return ids | ({} if tok.pad_token_id is None else {"padding": tok.pad_token_id})
+
+
+def stop_keys(tok: Tokenizer, keys: Spec) -> Spec:
+    """Ollama and tokfw read the list `eos_token_ids`. llama.cpp knows some names, and has two more keys."""
+    if not tok.stop_token_ids:
+        return {}
+    metadata = {GGML + key: value for key, value in keys.items()}
+    tokens, types = keys["tokens"], overridden(keys["tokens"], keys["token_type"], metadata)
+    slots = ("eot_token_id", "eom_token_id")
+    known = {*ends_by_name(tokens, types, metadata), *(keys.get(key) for key in ("eos_token_id", *slots))}
+    unknown = [id_ for id_ in tok.stop_token_ids if id_ not in known]
+    named = dict(zip((key for key in slots if key not in keys), unknown, strict=False))
+    if lost := [tokens[id_] for id_ in unknown[len(named) :]]:
+        warn(f"llama.cpp has keys for only three stop tokens, so it will not stop at {lost!r:.200}")
+    return named | {"eos_token_ids": list(tok.stop_token_ids)}
 
 
 def _ends(single: Sequence[Special | Slot]) -> tuple[list[int], list[int]]:
@@ -52,7 +82,7 @@ def _separates_pairs(
     return add_sep
 
 
-def chat_template_keys(tok: Tokenizer) -> Json:
+def chat_template_keys(tok: Tokenizer) -> Spec:
     if tok.chat_template is None or isinstance(tok.chat_template, str):
         return {} if tok.chat_template is None else {CHAT_TEMPLATE: tok.chat_template}
     named = [name for name in tok.chat_template if name != "default"]

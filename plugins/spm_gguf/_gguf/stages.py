@@ -3,53 +3,49 @@
 from dataclasses import dataclass
 
 from tokfw import InputError
+from tokfw.specs import Spec, regex, replace, steps, warn
 from tokfw_plugins.spm_gguf._gguf import split_patterns
-from tokfw_plugins.spm_gguf._specs import (
-    MARK_SPACES,
-    PREFIX,
-    T5_ONE_SPACE_A_WORD,
-    T5_PREFIX,
-    Json,
-    replace,
-    stages_of,
-    warn,
-)
+from tokfw_plugins.spm_gguf._specs import MARK_SPACES, PREFIX, T5_ONE_SPACE_A_WORD, T5_PREFIX
 
 _PREFIXES = [
     PREFIX,
     T5_PREFIX,
     T5_ONE_SPACE_A_WORD[0],
-    *(replace("Regex", p, "▁") for p in (r"\A", r"(?<!\n)^")),
+    *(replace(regex(p), "▁") for p in (r"\A", r"(?<!\n)^")),
 ]
-_MARKS = [MARK_SPACES, replace("Regex", " ", "▁")]
-_SQUEEZES = [*T5_ONE_SPACE_A_WORD[1:], *(replace("Regex", p, "") for p in (r"\A +|(?<= ) +", r"(?<!▁)▁+\z"))]
+_MARKS = [MARK_SPACES, replace(regex(" "), "▁")]
+_SQUEEZES = [*T5_ONE_SPACE_A_WORD[1:], *(replace(regex(p), "") for p in (r"\A +|(?<= ) +", r"(?<!▁)▁+\z"))]
 
 
 def cannot_hold(what: str) -> InputError:
     return InputError(f'GGUF cannot hold {what}. Save the tokenizer as "json" instead.')
 
 
-def _refuse(slot: str, stage: Json, model: str) -> InputError:
+def _refuse(slot: str, stage: Spec, model: str) -> InputError:
     pattern = f" on {next(iter(stage['pattern'].values()))!r:.80}" if "pattern" in stage else ""
     return cannot_hold(f"the {slot} {stage['type']}{pattern} with a {model} model")
 
 
-def _normalizers(spec: Json) -> list[Json]:
-    stages = list(stages_of(spec, "normalizer"))
+def _normalizers(spec: Spec) -> list[Spec]:
+    stages = steps(spec, "normalizer")
     if {"type": "NFC"} in stages:
         warn("GGUF holds no NFC normalizer, so text that is not in NFC already will get other ids")
     return [stage for stage in stages if stage["type"] != "NFC"]
 
 
-def pre_name(spec: Json) -> str:
+def pre_name(spec: Spec) -> str:
     """The value of `tokenizer.ggml.pre` for a byte-level BPE."""
     for stage in _normalizers(spec):
         raise _refuse("normalizer", stage, "byte-level")
-    *splits, last = stages_of(spec, "pre_tokenizer")
+    *splits, last = steps(spec, "pre_tokenizer")
     if last["type"] != "ByteLevel" or last["add_prefix_space"]:
         raise cannot_hold("a ByteLevel pre-tokenizer that adds a space, or that other pre-tokenizers follow")
     patterns = (*map(_pattern, splits), *([split_patterns.GPT2] if last["use_regex"] else []))
-    names = [name for name, pre in split_patterns.PRES.items() if pre.patterns == patterns]
+    names = [
+        name
+        for name, pre in split_patterns.PRES.items()
+        if (pre.patterns, pre.symbols, pre.normalizers) == (patterns, "bytes", ())
+    ]
     if not names:
         raise cannot_hold(f"the split patterns {list(patterns)!r:.200}, for which llama.cpp has no name")
     ignore_merges = spec["model"]["ignore_merges"]
@@ -64,7 +60,7 @@ def pre_name(spec: Json) -> str:
     return name
 
 
-def _pattern(stage: Json) -> str:
+def _pattern(stage: Spec) -> str:
     if stage["type"] == "Digits":
         return split_patterns.DIGIT if stage["individual_digits"] else split_patterns.NUMBER
     if stage["type"] == "Split" and (pattern := stage["pattern"].get("Regex")):
@@ -79,9 +75,9 @@ def _pattern(stage: Json) -> str:
     raise _refuse("pre-tokenizer", stage, "byte-level")
 
 
-def bert_keys(spec: Json) -> Json:
+def bert_keys(spec: Spec) -> Spec:
     """The keys of a WordPiece model's normalizer."""
-    stages = [*stages_of(spec, "normalizer"), *stages_of(spec, "pre_tokenizer")]
+    stages = [*steps(spec, "normalizer"), *steps(spec, "pre_tokenizer")]
     if [stage["type"] for stage in stages] != ["BertNormalizer", "BertPreTokenizer"]:
         raise cannot_hold("a WordPiece model with other stages than BertNormalizer and BertPreTokenizer")
     normalizer = stages[0]
@@ -104,12 +100,12 @@ class Spaces:
     charsmap: str = ""
 
 
-def spaces_of(spec: Json) -> Spaces:
+def spaces_of(spec: Spec) -> Spaces:
     spaces = Spaces()
     for stage in _normalizers(spec):
         if not _note_normalizer(spaces, stage):
             raise _refuse("normalizer", stage, spec["model"]["type"])
-    for stage in stages_of(spec, "pre_tokenizer"):
+    for stage in steps(spec, "pre_tokenizer"):
         if not _note_pre_tokenizer(spaces, stage, spec["model"]):
             raise _refuse("pre-tokenizer", stage, spec["model"]["type"])
     if not spaces.marked:
@@ -121,7 +117,7 @@ def spaces_of(spec: Json) -> Spaces:
     return spaces
 
 
-def _note_normalizer(spaces: Spaces, stage: Json) -> bool:
+def _note_normalizer(spaces: Spaces, stage: Spec) -> bool:
     """Whether GGUF has a key for this stage, in this place."""
     if stage["type"] == "SentencePieceNormalizer" and spaces == Spaces():
         spaces.marked, spaces.prefix = stage["escape_whitespaces"], stage["add_dummy_prefix"]
@@ -143,7 +139,7 @@ def _note_normalizer(spaces: Spaces, stage: Json) -> bool:
     return True
 
 
-def _note_pre_tokenizer(spaces: Spaces, stage: Json, model: Json) -> bool:
+def _note_pre_tokenizer(spaces: Spaces, stage: Spec, model: Spec) -> bool:
     if stage["type"] == "Split":  # Gemma's finds nothing, as its normalizer has marked every space
         return spaces.marked and stage["pattern"] == {"String": " "} and not stage["invert"]
     if stage["type"] == "WhitespaceSplit" and not spaces.marked:

@@ -4,11 +4,16 @@ import base64
 import math
 from array import array
 
-from tokfw import Tokenizer
+from tokfw import LoadError, Tokenizer
+from tokfw.specs import Spec, byte_level, sequence, steps, warn
+from tokfw.text import from_alphabet
+from tokfw_plugins.spm_gguf._gguf import source
 from tokfw_plugins.spm_gguf._gguf.container import write_metadata
-from tokfw_plugins.spm_gguf._gguf.keys import GGML
+from tokfw_plugins.spm_gguf._gguf.keys import GGML, Keys
+from tokfw_plugins.spm_gguf._gguf.kinds import NO_WORD_LIMIT, stages_of
 from tokfw_plugins.spm_gguf._gguf.losses import warn_of_added_tokens, warn_of_stages
-from tokfw_plugins.spm_gguf._gguf.roles import chat_template_keys, role_keys
+from tokfw_plugins.spm_gguf._gguf.roles import chat_template_keys, role_keys, stop_keys
+from tokfw_plugins.spm_gguf._gguf.split_patterns import ALWAYS_ADD_BOS
 from tokfw_plugins.spm_gguf._gguf.stages import bert_keys, cannot_hold, pre_name, spaces_of
 from tokfw_plugins.spm_gguf._gguf.token_types import (
     BYTE,
@@ -23,37 +28,62 @@ from tokfw_plugins.spm_gguf._gguf.token_types import (
     infill_keys,
 )
 from tokfw_plugins.spm_gguf._merges import scores_of_merges
-from tokfw_plugins.spm_gguf._specs import Json, stages_of, warn
 
 # Each gap costs a filler token, and the largest vocabularies in use have 262,144 ids.
 _MAX_GAPS = 1 << 20
 
 
-def write_gguf(spec: Json) -> bytes:
+def write_gguf(spec: Spec) -> bytes:
     tok = Tokenizer.from_spec(spec)
     spec = tok.to_spec()  # with every default filled in
     tokens, types = _tokens_and_types(spec, tok)
-    keys = {"tokens": tokens, "token_type": types, "pre": "default", **_model_keys(spec, tok, tokens, types)}
-    keys |= role_keys(tok, keys) | infill_keys(keys["tokens"], types)
+    keys = {"tokens": tokens, "token_type": types, "pre": "default"}
+    own_keys = _keys_as_in_source(spec, tok, keys)
+    keys |= own_keys or _model_keys(spec, tok, tokens, types)
+    keys |= role_keys(tok, keys)
+    keys = source.other_keys(tok, len(tokens)) | infill_keys(keys["tokens"], types) | keys
+    keys |= stop_keys(tok, keys)
     metadata = {
         # llama.cpp wants an architecture even of a file that has no weights.
         "general.architecture": keys["model"] if keys["model"] in ("bert", "t5") else "llama",
         **{GGML + key: value for key, value in keys.items()},
         **chat_template_keys(tok),
     }
-    metadata |= _name_key(tok, tokens, types)
+    metadata |= _name_keys(tok, tokens, types, metadata)
     warn_of_added_tokens(tok, metadata)
-    warn_of_stages(spec, tok, keys["model"])
+    warn_of_stages(spec, tok, keys["model"], has_usual_decoder=bool(own_keys))
     return write_metadata(metadata)
 
 
-def _tokens_and_types(spec: Json, tok: Tokenizer) -> tuple[list[str], list[int]]:
+def _keys_as_in_source(spec: Spec, tok: Tokenizer, columns: Spec) -> Spec | None:
+    """The kind and the `pre` of the file that a list of merges came from, if they still describe it."""
+    kind, model = source.kind_keys(tok), spec["model"]
+    if model["type"] != "BPE" or kind.get("model") not in ("gpt2", "gemma4", "whitespace"):
+        return None
+    if (unknown := _unknown_id(model)) is not None:
+        kind["unknown_token_id"] = unknown
+    trial = {GGML + key: value for key, value in (columns | kind | {"merges": [], "bos_token_id": 0}).items()}
+    try:
+        stages = stages_of(keys := Keys(trial))
+    except LoadError:
+        return None
+    options = {key: value for key, value in model.items() if value and key not in ("vocab", "merges")}
+    is_same = options == {key: value for key, value in stages["model"].items() if value and key != "vocab"}
+    is_same &= all(
+        steps(spec, slot) == steps(stages, slot) for slot in ("normalizer", "pre_tokenizer", "decoder")
+    )
+    gains_bos = keys.pre in ALWAYS_ADD_BOS and not tok.encode("", truncation=None, padding=None).ids
+    return kind | {"merges": _merges(model)} if is_same and not gains_bos else None
+
+
+def _tokens_and_types(spec: Spec, tok: Tokenizer) -> tuple[list[str], list[int]]:
     model, vocab = spec["model"], tok.get_vocab()
     if len(vocab) < tok.vocab_size or "" in vocab or not vocab:
         raise cannot_hold("a vocabulary with no token, with an empty token, or with a token that has two ids")
     size = max(vocab.values()) + 1
     if size - len(vocab) > _MAX_GAPS:
         raise cannot_hold(f"the id {size - 1} in a vocabulary of {len(vocab)} tokens")
+    size = _filled_size(size, tok.metadata.get("vocab_size"))
     tokens, types = [f"[PAD{id_}]" for id_ in range(size)], [UNUSED] * size
     byte_tokens = BYTE_TOKENS if model.get("byte_fallback") else ()
     for token, id_ in vocab.items():
@@ -71,40 +101,64 @@ def _tokens_and_types(spec: Json, tok: Tokenizer) -> tuple[list[str], list[int]]
     return tokens, types
 
 
-def _unknown_id(model: Json) -> int | None:
+def _filled_size(size: int, rows: object) -> int:
+    """llama.cpp wants a token for each row of the model's embeddings, whose number config.json gives."""
+    if type(rows) is not int or rows == size:
+        return size
+    if size < rows <= min(2 * size, size + _MAX_GAPS):
+        return rows
+    warn(
+        f"the file has {size} tokens, but config.json has the vocab_size {rows}. llama.cpp needs them equal."
+    )
+    return size
+
+
+def _unknown_id(model: Spec) -> int | None:
     id_: int | None = model["vocab"].get(model["unk_token"]) if "unk_token" in model else model.get("unk_id")
     return id_
 
 
-def _model_keys(spec: Json, tok: Tokenizer, tokens: list[str], types: list[int]) -> Json:
+def _model_keys(spec: Spec, tok: Tokenizer, tokens: list[str], types: list[int]) -> Spec:
     model = spec["model"]
     if model["type"] not in ("BPE", "MergeByScore", "Unigram", "WordPiece"):
         raise cannot_hold(f"a {model['type']} model")
     unknown = {} if (id_ := _unknown_id(model)) is None else {"unknown_token_id": id_}
+    if model["type"] == "WordPiece" and not model["continuing_subword_prefix"]:
+        return _rwkv(spec, tokens, types)
     if model["type"] == "WordPiece":
         return _bert(spec, tokens, types) | unknown
     if model["type"] == "BPE":
         for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
             if model[option]:
                 raise cannot_hold(f"a BPE model's {option}")
-        if any(stage["type"] == "ByteLevel" for stage in stages_of(spec, "pre_tokenizer")):
-            return _gpt2(spec) | unknown
+        if any(stage["type"] == "ByteLevel" for stage in steps(spec, "pre_tokenizer")):
+            return {"model": "gpt2", "pre": pre_name(spec), "merges": _merges(model)} | unknown
     if model["type"] == "Unigram" and not model["byte_fallback"]:
         return _t5(spec, tokens) | unknown
     return _llama(spec, tok, tokens) | unknown
 
 
-def _gpt2(spec: Json) -> Json:
-    # Byte-level text holds no space, so a merge with one never applies. Of a repeated pair the last counts.
-    merges = [" ".join(pair) for pair in spec["model"]["merges"]]
-    merges = [merge for merge in dict.fromkeys(reversed(merges)) if merge.count(" ") == 1][::-1]
-    return {"model": "gpt2", "pre": pre_name(spec), "merges": merges}
+def _merges(model: Spec) -> list[str]:
+    # The model never sees a space, so a merge with one never applies. Of a repeated pair the last counts.
+    merges = [" ".join(pair) for pair in model["merges"]]
+    return [merge for merge in dict.fromkeys(reversed(merges)) if merge.count(" ") == 1][::-1]
 
 
-def _bert(spec: Json, tokens: list[str], types: list[int]) -> Json:
+def _rwkv(spec: Spec, tokens: list[str], types: list[int]) -> Spec:
+    stages = [*steps(spec, "normalizer"), *steps(spec, "pre_tokenizer")]
+    is_one_word = [stage | {"trim_offsets": True} for stage in stages] == [byte_level(use_regex=False)]
+    if not is_one_word or spec["model"]["max_input_chars_per_word"] < NO_WORD_LIMIT or spec["post_processor"]:
+        raise cannot_hold("a WordPiece model with no continuing_subword_prefix, unless it has RWKV's stages")
+
+    def spelt(token: str, kind: int) -> str:
+        data = None if kind in CUT_OUT else from_alphabet(token)
+        return token if data is None else repr(data)[2:-1]
+
+    return {"model": "rwkv", "tokens": list(map(spelt, tokens, types))}
+
+
+def _bert(spec: Spec, tokens: list[str], types: list[int]) -> Spec:
     prefix = spec["model"]["continuing_subword_prefix"]
-    if not prefix:
-        raise cannot_hold("a WordPiece model with no continuing_subword_prefix")
     if (limit := spec["model"]["max_input_chars_per_word"]) != 100:
         warn(f"GGUF does not hold max_input_chars_per_word, which is {limit}")
 
@@ -119,12 +173,15 @@ def _bert(spec: Json, tokens: list[str], types: list[int]) -> Json:
     return {"model": "bert", "tokens": spellings, **bert_keys(spec)}
 
 
-def _t5(spec: Json, tokens: list[str]) -> Json:
+def _t5(spec: Spec, tokens: list[str]) -> Spec:
     if spec["model"]["unk_id"] is None:
         raise cannot_hold("a Unigram model with no unk_id")
-    spaces = spaces_of(spec)
+    normalizers = steps(spec, "normalizer")
+    has_nfc = normalizers[:1] == [{"type": "NFC"}]
+    spaces = spaces_of(spec | {"normalizer": sequence("normalizer", normalizers[has_nfc:])})
     return {
         "model": "t5",
+        **({"normalizer.nfc": True} if has_nfc else {}),
         "scores": _column(_unigram_scores(spec["model"]), tokens),
         "add_space_prefix": spaces.prefix,
         "remove_extra_whitespaces": spaces.squeezed,
@@ -132,7 +189,7 @@ def _t5(spec: Json, tokens: list[str]) -> Json:
     }
 
 
-def _llama(spec: Json, tok: Tokenizer, tokens: list[str]) -> Json:
+def _llama(spec: Spec, tok: Tokenizer, tokens: list[str]) -> Spec:
     model, spaces = spec["model"], spaces_of(spec)
     if spaces.charsmap or spaces.squeezed:
         raise cannot_hold("a charsmap or the removal of extra spaces, but for Unigram with no byte fallback")
@@ -164,7 +221,7 @@ def _whole_scores(scores: dict[str, float]) -> dict[str, float]:
     return {piece: ranks[score] for piece, score in scores.items()}
 
 
-def _unigram_scores(model: Json) -> dict[str, float]:
+def _unigram_scores(model: Spec) -> dict[str, float]:
     scores = {piece: _float32(score) for piece, score in model["vocab"]}
     if not all(map(math.isfinite, scores.values())):
         raise cannot_hold("scores beyond the range of float32")
@@ -186,9 +243,16 @@ def _column(scores: dict[str, float], tokens: list[str]) -> list[float]:
     return [float(scores.get(token, lowest)) for token in tokens]
 
 
-def _name_key(tok: Tokenizer, tokens: list[str], types: list[int]) -> dict[str, str]:
-    """Only by the model's name does llama.cpp know that Phi-3's tokens swallow the spaces after them."""
-    name = {"general.name": "phi-3"}
-    swallowing = {token["content"] for token in added_tokens(tokens, types, name) if token["rstrip"]}
-    is_phi3 = swallowing == {token.content for token in tok.added_tokens if token.rstrip}
-    return name if is_phi3 and "</s>" in swallowing and {"<unk>", "<s>", "<|endoftext|>"} <= {*tokens} else {}
+def _name_keys(tok: Tokenizer, tokens: list[str], types: list[int], metadata: Spec) -> dict[str, str]:
+    """llama.cpp knows only by a model's name or architecture that tokens swallow the spaces beside them."""
+    wanted = {(t.content, t.lstrip, t.rstrip) for t in tok.added_tokens if t.lstrip or t.rstrip}
+    choices = [source.name_keys(tok), {"general.name": "modern-bert"}]
+    if {"<unk>", "<s>", "</s>", "<|endoftext|>"} <= {
+        *tokens
+    }:  # under this name, llama.cpp fails without them
+        choices.append({"general.name": "phi-3"})
+    for names in choices:
+        read = added_tokens(tokens, types, metadata | names)
+        if wanted == {(t["content"], t["lstrip"], t["rstrip"]) for t in read if t["lstrip"] or t["rstrip"]}:
+            return names
+    return {}

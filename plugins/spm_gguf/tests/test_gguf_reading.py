@@ -107,7 +107,7 @@ def test_byte_order_version_2_and_gzip_make_no_difference(write, load):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        (ggufs.tiny_llama(model="rwkv"), "tokenizer.ggml.model 'rwkv' cannot be read"),
+        (ggufs.tiny_llama(model="plamo2"), "tokenizer.ggml.model 'plamo2' cannot be read"),
         ({"tokens": ["a"]}, "holds no tokenizer"),
         ({"model": "llama"}, "tokenizer.ggml.tokens is missing"),
         ({"model": "gpt2", "tokens": ["a"]}, "tokenizer.ggml.merges is missing"),
