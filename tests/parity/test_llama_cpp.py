@@ -139,11 +139,17 @@ NEWER_PRES = """
 """
 # Those on which llama.cpp's patterns are the true ones.
 EXACT_ATOMS = [*"   \n\r\taeSZ0179!$'(+,-./=_`|中文の글«", "'s", "'D", "'ve", "World", "1999", " of"]
-# Where the scanners that llama.cpp has for some names depart from the models' own patterns.
+# The places at which llama.cpp departs from some models' own patterns. The test puts a comma there.
+BEFORE_A_CAPITAL, BEFORE_A_NUMBER, AFTER_A_NUMBER = (
+    r"(?<=\w)(?=[A-Z])",
+    r"(?<=\s)(?=\d)",
+    r"(?<=\d)(?=[^\W\d])",
+)
 APPROXIMATED = {
-    "kimi-k2": r"(?<=[^\W\dA-Z_])(?=[A-Z])",  # it does not cut before a capital
-    "tiny_aya": r"(?<=\d)(?=[^\W\d])|(?<=\s)(?=\d)|(?<=[^\W\d])(?=\d)",  # nor here; and it ignores \b
-    "afmoe": r"(?<=\s)(?=\d)",  # it does not cut in front of a number
+    "afmoe": BEFORE_A_NUMBER,
+    "kimi-k2": BEFORE_A_CAPITAL,
+    "youtu": BEFORE_A_CAPITAL,
+    "tiny_aya": f"{BEFORE_A_CAPITAL}|{BEFORE_A_NUMBER}|{AFTER_A_NUMBER}",
 }
 
 

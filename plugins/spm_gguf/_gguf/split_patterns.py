@@ -32,8 +32,10 @@ _SEED_CODER = _LLAMA3.replace("{1,3}", "{1}").replace(r"]+[\r\n]*", "\r\n]+").re
 _JAIS2 = _LLAMA3.removesuffix(r"\s+(?!\S)|\s+") + "".join(
     [*(rf"\s{{{count}}}(?!\S)|" for count in (512, 256, 128, 64, 32, 16, 8, 4, "1,2")), r"\s{1}"]
 )
-_BAILING = r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]++[\r\n]*"
+_BAILING = (
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]++[\r\n]*"
     r"|\s*[\r\n]|\s+(?!\S)|\s+"
+)
 _EXAONE_MOE = (
     _CONTRACTION + "|" + _LEAD + r"(?:\p{L}\p{M}*(?: \p{L}\p{M}*)*)+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]?"
     r"|\s*[\r\n]|\s+(?!\S)|\s+"
