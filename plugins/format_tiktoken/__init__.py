@@ -2,9 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tokfw
+
+if TYPE_CHECKING:
+    from tokfw.families import Family
 
 __all__: list[str] = []
 
@@ -42,6 +45,14 @@ def _is_tekken(head: bytes) -> bool:
     """Whether it is JSON that starts with Tekken's config, its vocabulary or its control tokens."""
     keys = rb'"default_num_special_tokens"\s*:|"token_(bytes|str)"\s*:\s*"'
     return head.lstrip().startswith(b"{") and re.search(keys, head) is not None
+
+
+# Last, so that transformers' own class for Whisper gets a folder that has a tokenizer.json.
+@tokfw.hookimpl(trylast=True)
+def tokfw_families() -> "list[type[Family]]":
+    from tokfw_plugins.format_tiktoken._families import FAMILIES
+
+    return FAMILIES
 
 
 @tokfw.hookimpl

@@ -17,8 +17,8 @@ def read_file(path: Path, options: dict[str, Any]) -> Spec:
 
 def read_lines(lines: list[str], file_name: str, options: dict[str, Any]) -> Spec:
     ranks = _ranks.read_ranks(lines)
-    name = _encoding_name(options.pop("encoding_name", None), _ranks.digest(lines), file_name)
     pattern, special_tokens = options.pop("pattern", None), options.pop("special_tokens", None)
+    name = _encoding_name(options.pop("encoding_name", None), _ranks.digest(lines), file_name, pattern)
     if name is None and pattern is None:
         raise LoadError(
             "a rank file does not hold its split pattern. Pass pattern= (tiktoken's pat_str) and any "
@@ -30,7 +30,7 @@ def read_lines(lines: list[str], file_name: str, options: dict[str, Any]) -> Spe
     return _building.spec_of(ranks, encoding, file_name) | {"format": format_}
 
 
-def _encoding_name(wanted: object, sha256: str, file_name: str) -> str | None:
+def _encoding_name(wanted: object, sha256: str, file_name: str, pattern: object) -> str | None:
     """The encoding that the user has named, or else the first that has this file."""
     fitting = [name for name, encoding in ENCODINGS.items() if encoding.sha256 == sha256]
     if wanted is None:
@@ -38,7 +38,7 @@ def _encoding_name(wanted: object, sha256: str, file_name: str) -> str | None:
     name = next((name for name in ENCODINGS if _simplified(name) == _simplified(wanted)), None)
     if name is None:
         raise InputError(f"encoding_name must be one of {', '.join(ENCODINGS)}, not {wanted!r:.60}")
-    if name not in fitting:
+    if name not in fitting and pattern is None:  # with a pattern, the user vouches for a changed file
         fault = (
             f"is that of {fitting[0]}" if fitting else "is cut off or changed. Get it again, or pass pattern="
         )
