@@ -61,7 +61,7 @@ class Phi3Small(Family):
     classes = ("Phi3SmallTokenizer",)
     model_types = ("phi3small",)
     files = ("cl100k_base.tiktoken",)
-    defaults = {"padding_side": "left"}  # noqa: RUF012
+    defaults = {"padding_side": "left"}
     reads_json = False
 
     def read(self) -> Spec:

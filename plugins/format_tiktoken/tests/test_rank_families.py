@@ -89,7 +89,7 @@ def test_whispers_tokens_follow_the_size_of_its_vocabulary(encoding, file, size,
 def test_encoding_name_picks_among_those_that_share_a_file(load):
     assert load("o200k_base", {"a.tiktoken": RANKS}).token_to_id("<|call|>") is None
     assert load("o200k_base", {}, encoding_name="o200k_harmony").token_to_id("<|call|>") == 200012
-    with pytest.raises(LoadError, match="not the rank file of Llama 4. It is that of o200k_base"):
+    with pytest.raises(LoadError, match=r"not the rank file of Llama 4\. It is that of o200k_base"):
         load("o200k_base", {}, encoding_name="llama4")
     with pytest.raises(InputError, match="encoding_name must be one of"):
         load("o200k_base", {}, encoding_name="o300k")
