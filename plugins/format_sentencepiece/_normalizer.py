@@ -43,11 +43,19 @@ class SentencePieceNormalizer(Normalizer):
     def at(self, place: Place) -> Normalizer:
         return _Continuing(self) if place is Place.CONTINUING else self
 
+    def kernel(self) -> object:
+        return self._kernel(continuing=False)
+
+    def _kernel(self, continuing: bool) -> object:
+        from tokfw_plugins.format_sentencepiece._normalizer_kernel import NormalizerKernel
+
+        return NormalizerKernel(self, continuing)
+
     def _normalize(self, text: str, continuing: bool) -> Iterator[Edit]:
-        edits = self._replacements(text, continuing)
-        if self.remove_extra_whitespaces:
-            edits = _without_final(self._space, edits, len(text))
-        yield from (edit for edit in edits if edit.new != text[edit.start : edit.end])
+        edits = (
+            edit for edit in self._replacements(text, continuing) if edit.new != text[edit.start : edit.end]
+        )
+        yield from _without_final(self._space, edits, text) if self.remove_extra_whitespaces else edits
         if self.add_dummy_prefix and self.treat_whitespace_as_suffix and not self._vanishes(text):
             yield Edit(len(text), len(text), self._space)
 
@@ -91,18 +99,28 @@ class _Continuing(Normalizer):
     def normalize(self, text: str) -> Iterator[Edit]:
         return self._normalizer._normalize(text, continuing=True)
 
+    def kernel(self) -> object:
+        is_own = type(self._normalizer) is SentencePieceNormalizer  # a subclass may have changed what it does
+        return self._normalizer._kernel(continuing=True) if is_own else None
 
-def _without_final(space: str, edits: Iterable[Edit], length: int) -> Iterator[Edit]:
-    """Drops the spaces that the result would end in. Each space of the result must come from an edit."""
-    held: list[Edit] = []  # edits that touch, of which all but the first give only spaces
+
+def _without_final(space: str, edits: Iterable[Edit], text: str) -> Iterator[Edit]:
+    """Changes the edits of a text so that the result does not end in `space`."""
+    held: list[Edit] = []  # the last edits; after the first of them, the result has only spaces so far
     for edit in edits:
-        if held and (edit.start > held[-1].end or edit.new.strip(space)):
+        if held and (edit.new.strip(space) or text[held[-1].end : edit.start].strip(space)):
             yield from held
             held = []
-        if held and not edit.new and not held[-1].new:
-            edit = Edit(held.pop().start, edit.end, "")
+        if held and not edit.new and not held[-1].new:  # so that a long run of extra spaces takes no memory
+            edit = Edit(held.pop().start, edit.end, "") if held[-1].end == edit.start else edit
         held.append(edit)
-    if held and held[-1].end == length:
-        start, end, new = held[0]
-        held = [Edit(start, end, new.rstrip(space)), Edit(end, length, "")]
-    yield from held
+    end = len(text.rstrip(space))
+    if not held or end > held[-1].end:
+        yield from held
+    elif kept := held[0].new.rstrip(space):
+        yield held[0]._replace(new=kept)
+        end = held[0].end
+    else:
+        end = len(text[: held[0].start].rstrip(space))
+    if end < len(text):
+        yield Edit(end, len(text), "")

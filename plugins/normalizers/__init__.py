@@ -1,8 +1,4 @@
-"""The standard normalizers of tokenizer.json.
-
-Those that have `_joins(char)` can be run on a text in parts. It tells whether a character may interact
-with the one before it and with the one after it; a cut that neither side objects to changes no edit.
-"""
+"""The standard normalizers of tokenizer.json."""
 
 from tokfw import Normalizer, hookimpl
 from tokfw.sequences import Normalizers as Sequence

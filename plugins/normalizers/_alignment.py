@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from tokfw import Edit, Normalizer
+from tokfw import Edit
 
 Step = tuple[str, int]
 """A new character, and how many old ones it uses up.
@@ -41,10 +41,3 @@ def changes(text: str, convert: Callable[[str], str]) -> dict[str, str]:
 def substitute(text: str, table: dict[str, str]) -> Iterable[Edit]:
     """An edit for each character that is in the table."""
     return (Edit(i, i + 1, table[char]) for i, char in enumerate(text) if char in table) if table else ()
-
-
-def cluster_kernel(normalizer: Normalizer) -> object:
-    """The `kernel` method of a normalizer that has `_joins`. Each class names it, as none is inherited."""
-    from tokfw_plugins.normalizers._cluster_kernel import ClusterKernel
-
-    return ClusterKernel(normalizer)

@@ -2,14 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import attrs
 
 from tokfw import Edit, Normalizer
 from tokfw.text import WHITE_SPACE
-from tokfw_plugins.normalizers._alignment import changes, cluster_kernel, edits, shares, substitute
-from tokfw_plugins.normalizers._forms import combining_class, decompose, decompose_character
-from tokfw_plugins.normalizers._unicode import COMBINING, NONSPACING_MARKS, OTHER, CharacterSet, lowercase
+from tokfw_plugins.normalizers._alignment import changes, edits, shares, substitute
+from tokfw_plugins.normalizers._forms import combining_class, decompose, decompose_character, decompositions
+from tokfw_plugins.normalizers._unicode import (
+    NONSPACING_MARKS,
+    OTHER,
+    CharacterSet,
+    lowercase,
+    lowercase_table,
+)
+
+if TYPE_CHECKING:
+    from tokfw_plugins.normalizers._unicode_kernels import Rules
 
 # Extension E starts at 2B820, but tokenizers has 2B920.
 _CHINESE = CharacterSet("3400-4DBF 4E00-9FFF F900-FAFF 20000-2A6DF 2A700-2B81F 2B920-2CEAF 2F800-2FA1F")
@@ -28,8 +38,6 @@ class BertNormalizer(Normalizer):
     handle_chinese_chars: bool = True
     strip_accents: bool | None = None
     lowercase: bool = True
-
-    kernel = cluster_kernel
 
     @property
     def _strips(self) -> bool:
@@ -70,6 +78,23 @@ class BertNormalizer(Normalizer):
             text = "".join(char for char in text if char not in NONSPACING_MARKS)
         return "".join(map(lowercase, text)) if self.lowercase else text
 
-    def _joins(self, char: str) -> tuple[bool, bool]:
-        # Marks are sorted across a character that cleaning drops.
-        return self._strips and (char in COMBINING or not self._clean(char)), False
+    def kernel(self) -> object:
+        from tokfw_plugins.normalizers._unicode_kernels import CharacterKernel
+
+        # NFD and stripping leave ASCII as it is, so this saves reading their tables.
+        cleaned = [self._clean(chr(code)) for code in range(128)]
+        return CharacterKernel([*map(str.lower, cleaned)] if self.lowercase else cleaned, self._rules)
+
+    def _rules(self) -> "Rules":
+        """What the normalizer does to every character, for the kernel."""
+        spaces = dict.fromkeys(WHITE_SPACE, " ") if self.clean_text else {}
+        replaced = lowercase_table() if self.lowercase else {}
+        rules: Rules = {
+            "dropped": OTHER.ranges if self.clean_text else (),
+            "padded": _CHINESE.ranges if self.handle_chinese_chars else (),
+        }
+        if self._strips:
+            decomposed = {char: parts for char, parts in decompositions("NFD").items() if char not in spaces}
+            replaced = {char: lower for char, lower in replaced.items() if char not in decomposed}
+            rules |= {"decomposed": decomposed, "stripped": NONSPACING_MARKS.ranges}
+        return rules | {"replaced": replaced | spaces}

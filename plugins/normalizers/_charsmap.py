@@ -3,7 +3,6 @@
 import array
 import binascii
 import sys
-from collections.abc import Iterable
 
 from tokfw import LoadError
 
@@ -39,37 +38,20 @@ class Charsmap:
             self.texts.decode()
         except UnicodeDecodeError:
             raise _damaged("its replacements are not UTF-8") from None
-        self._root = _offset(self._unit(0))
-        self._unit(self._root | 0xFF)
+        self.root = _offset(self._unit(0))
+        self._unit(self.root | 0xFF)
 
     def shortest_match(self, key: bytes) -> str | None:
         """The replacement for the shortest start of `key` that has one."""
-        return self._walk(self._root, key)[1]
-
-    def matches_from(self, start: bytes, limit: int) -> set[str]:
-        """All that `shortest_match` can give for keys of up to `limit` bytes that begin with `start`."""
-        level = {self._walk(self._root, start)}
-        reached = set(level)
-        for _ in range(len(start), limit):
-            nodes = [node for node, _ in level if node is not None]
-            level = {self._walk(node, [byte]) for node in nodes for byte in self._labels(node)} - reached
-            reached |= level
-        return {replacement for _, replacement in reached if replacement is not None}
-
-    def _labels(self, node: int) -> list[int]:
-        self._unit(node | 0xFF)
-        return [byte for byte in range(256) if self.units[node ^ byte] & _LABEL == byte]
-
-    def _walk(self, node: int, key: Iterable[int]) -> tuple[int | None, str | None]:
-        """The first replacement on the key's way, or else the node that it leads to, if any."""
+        node = self.root
         for byte in key:
             unit = self._unit(node ^ byte)
             if byte == 0 or unit & _LABEL != byte:
-                return None, None
+                break
             node ^= byte ^ _offset(unit)
             if unit & _ENDS_KEY:
-                return None, self._text(self._unit(node) & _VALUE)
-        return node, None
+                return self._text(self._unit(node) & _VALUE)
+        return None
 
     def _unit(self, index: int) -> int:
         if index >= len(self.units):

@@ -7,16 +7,17 @@ and sorts a run of marks in quadratic time.
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, groupby
 from typing import ClassVar, Literal
 
 import attrs
 
 from tokfw import Edit, Normalizer
-from tokfw_plugins.normalizers._alignment import Step, cluster_kernel, edits, shares
+from tokfw_plugins.normalizers._alignment import Step, edits, shares
 from tokfw_plugins.normalizers._unicode import COMBINING, DECOMPOSABLE
 
+Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
 Decomposition = Literal["NFD", "NFKD"]
 
 
@@ -63,6 +64,34 @@ def _compose(steps: Iterable[Step]) -> Iterator[Step]:
     yield from held
 
 
+def decompositions(form: Decomposition) -> dict[str, str]:
+    """What the form makes of each character that it changes, apart from Hangul syllables. For kernels."""
+    ranges = [(first, last) for first, last in DECOMPOSABLE.ranges if first != ord("가")]
+    characters = [chr(code) for first, last in ranges for code in range(first, last + 1)]
+    return changed_by(form, characters)
+
+
+def changed_by(form: Form, characters: Collection[str]) -> dict[str, str]:
+    """Those of the characters that the form changes when they stand alone, and what it makes of them."""
+    pairs = zip(characters, _normalize_each(form, characters), strict=True)
+    return {char: normal for char, normal in pairs if normal != char}
+
+
+@functools.cache
+def composites() -> dict[tuple[str, str], str]:
+    """All that `_composite` makes of a starter and the next character in NFD, apart from Hangul."""
+    parts = decompositions("NFD")
+    for excluded in changed_by("NFC", parts):
+        del parts[excluded]
+    starters = _normalize_each("NFC", [some[:-1] for some in parts.values()])
+    return {(starter, some[-1]): char for starter, (char, some) in zip(starters, parts.items(), strict=True)}
+
+
+def _normalize_each(form: Form, texts: Iterable[str]) -> list[str]:
+    # One call is much quicker than thousands, and no form lets a NUL's neighbours affect each other.
+    return unicodedata.normalize(form, "\0".join(texts)).split("\0")
+
+
 @functools.cache
 def _clusters() -> re.Pattern[str]:
     """Finds all that a normal form can change, in stretches that do not affect each other."""
@@ -71,9 +100,9 @@ def _clusters() -> re.Pattern[str]:
 
 @attrs.frozen
 class _NormalForm(Normalizer):
-    """Its subclasses add no field, so they inherit all that attrs makes, which saves time at import."""
+    """The base of the four forms. They add no field, so attrs need not make their methods anew at import."""
 
-    _form: ClassVar[Literal["NFC", "NFD", "NFKC", "NFKD"]]
+    _form: ClassVar[Form]
 
     def normalize(self, text: str) -> Iterator[Edit]:
         # What is normal in Python's version of Unicode is so in all older ones.
@@ -87,33 +116,37 @@ class _NormalForm(Normalizer):
         steps = decompose(text, "NFKD" if self._form in ("NFKC", "NFKD") else "NFD")
         return _compose(steps) if self._form in ("NFC", "NFKC") else steps
 
-    def _joins(self, char: str) -> tuple[bool, bool]:
-        return char in COMBINING, False
+
+def _form_kernel(normalizer: _NormalForm) -> object:
+    """The `kernel` method of each form. Each class names it, since a kernel is not inherited."""
+    from tokfw_plugins.normalizers._unicode_kernels import FormKernel
+
+    return FormKernel(normalizer._form)
 
 
 class NFC(_NormalForm):
     """Composes letters with their marks: "e" and U+0301 give "é"."""
 
     _form = "NFC"
-    kernel = cluster_kernel
+    kernel = _form_kernel
 
 
 class NFD(_NormalForm):
     """Takes letters and their marks apart: "é" gives "e" and U+0301."""
 
     _form = "NFD"
-    kernel = cluster_kernel
+    kernel = _form_kernel
 
 
 class NFKC(_NormalForm):
     """NFC, with plain characters for compatibility variants: "ﬁ²" gives "fi2"."""
 
     _form = "NFKC"
-    kernel = cluster_kernel
+    kernel = _form_kernel
 
 
 class NFKD(_NormalForm):
     """NFD, with plain characters for compatibility variants: "ﬁ²" gives "fi2"."""
 
     _form = "NFKD"
-    kernel = cluster_kernel
+    kernel = _form_kernel

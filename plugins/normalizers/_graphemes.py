@@ -6,34 +6,38 @@ import re
 from tokfw_plugins.normalizers import _tables
 from tokfw_plugins.normalizers._unicode import CharacterSet
 
-_ZWJ = "\u200d"
-_CONTROLS = CharacterSet(_tables.CONTROLS)
-_PREPENDED = CharacterSet(_tables.PREPENDED)
-_TRAILING = CharacterSet(_tables.TRAILING)  # Extend, ZWJ and SpacingMark
-_EXTENDING = CharacterSet(_tables.EXTENDING)
-_PICTOGRAPHS = CharacterSet(_tables.PICTOGRAPHS)
-_LINKERS = CharacterSet(_tables.LINKERS)
-_CONJUNCT_EXTENDING = CharacterSet(_tables.CONJUNCT_EXTENDING)
-_L, _V, _T = CharacterSet(_tables.JAMO_L), CharacterSet(_tables.JAMO_V), CharacterSet(_tables.JAMO_T)
+JOINER = "\u200d"
+CONTROLS = CharacterSet(_tables.CONTROLS)
+PREPENDED = CharacterSet(_tables.PREPENDED)
+TRAILING = CharacterSet(_tables.TRAILING)  # Extend, ZWJ and SpacingMark
+EXTENDING = CharacterSet(_tables.EXTENDING)
+PICTOGRAPHS = CharacterSet(_tables.PICTOGRAPHS)
+
+# In Indic scripts, a linker such as the virama binds two consonants into one grapheme.
 CONSONANTS = CharacterSet(_tables.CONSONANTS)
+LINKERS = CharacterSet(_tables.LINKERS)
+CONJUNCT_EXTENDING = CharacterSet(_tables.CONJUNCT_EXTENDING)
+
+# A Hangul syllable is a leading consonant, a vowel and perhaps a trailing one. An open syllable has none.
+LEADS = CharacterSet(_tables.JAMO_L)
+VOWELS = CharacterSet(_tables.JAMO_V)
+TAILS = CharacterSet(_tables.JAMO_T)
+OPEN_SYLLABLES = "".join(map(chr, range(0xAC00, 0xD7A4, 28)))
 
 
 @functools.cache
 def grapheme_pattern() -> re.Pattern[str]:
     """Matches one grapheme. It leaves the halves of a flag apart: Precompiled maps them singly anyway."""
-    open_syllables = "".join(map(chr, range(0xAC00, 0xD7A4, 28)))
-    hangul = f"[{_L}]*(?:[{_V}{open_syllables}][{_V}]*|[\uac00-\ud7a3])[{_T}]*|[{_L}]+|[{_T}]+"
-    emoji = f"[{_PICTOGRAPHS}](?:[{_EXTENDING}]*{_ZWJ}[{_PICTOGRAPHS}])*"
-    link = f"[{_CONJUNCT_EXTENDING}]*[{_LINKERS}][{_CONJUNCT_EXTENDING}{_LINKERS}]*"
+    syllable = f"[{VOWELS}{OPEN_SYLLABLES}][{VOWELS}]*|[\uac00-\ud7a3]"
+    hangul = f"[{LEADS}]*(?:{syllable})[{TAILS}]*|[{LEADS}]+|[{TAILS}]+"
+    emoji = f"[{PICTOGRAPHS}](?:[{EXTENDING}]*{JOINER}[{PICTOGRAPHS}])*"
+    link = f"[{CONJUNCT_EXTENDING}]*[{LINKERS}][{CONJUNCT_EXTENDING}{LINKERS}]*"
     conjunct = f"[{CONSONANTS}](?:{link}[{CONSONANTS}])*"
-    core = f"{hangul}|{emoji}|{conjunct}|[^{_CONTROLS}]"
-    return re.compile(f"\r\n|[{_CONTROLS}]|[{_PREPENDED}]*(?:{core})[{_TRAILING}]*")
+    core = f"{hangul}|{emoji}|{conjunct}|[^{CONTROLS}]"
+    return re.compile(f"\r\n|[{CONTROLS}]|[{PREPENDED}]*(?:{core})[{TRAILING}]*")
 
 
-def joins(char: str) -> tuple[bool, bool]:
-    """Whether the character can bind the one before it and the one after it into its grapheme.
-
-    That covers every rule but the one for conjuncts, which binds CONSONANTS.
-    """
-    before = char in _TRAILING or char in _V or char in _T
-    return before, char in ("\r", _ZWJ) or char in _PREPENDED or char in _L
+@functools.cache
+def binding_pattern() -> re.Pattern[str]:
+    """Matches a character that can bind a neighbour. In a text without one, each character is a grapheme."""
+    return re.compile(f"[\r{TRAILING}{PREPENDED}{LEADS}{VOWELS}{TAILS}]")

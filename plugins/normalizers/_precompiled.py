@@ -1,14 +1,14 @@
 """SentencePiece's normalization table, as tokenizers applies it."""
 
 import binascii
+import functools
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 import attrs
 
 from tokfw import Edit, Normalizer
 from tokfw_plugins.normalizers import _graphemes
-from tokfw_plugins.normalizers._alignment import Step, changes, cluster_kernel, edits, shares, substitute
+from tokfw_plugins.normalizers._alignment import Step, changes, edits, shares, substitute
 from tokfw_plugins.normalizers._charsmap import Charsmap
 
 # A grapheme of up to this many bytes is looked up whole.
@@ -28,7 +28,6 @@ class Precompiled(Normalizer):
     """
 
     keeps_start = True
-    kernel = cluster_kernel
 
     precompiled_charsmap: str = attrs.field(converter=_as_base64, repr=False)
 
@@ -36,22 +35,29 @@ class Precompiled(Normalizer):
         super().__attrs_post_init__()
         _ = self._charsmap  # a damaged table is refused now
 
-    @cached_property
+    @functools.cached_property
     def _charsmap(self) -> Charsmap:
         return Charsmap(self.precompiled_charsmap)
 
     def normalize(self, text: str) -> Iterable[Edit]:
-        table = changes(text, self._convert)
-        if len(text) == 1 or (all(table.values()) and not any(any(_graphemes.joins(c)) for c in set(text))):
-            return substitute(text, table)
-        return edits(text, shares(_steps(self._replacements(text, table))))
+        if not _graphemes.binding_pattern().search(text):
+            table = changes(text, self._convert)
+            if all(table.values()):  # what is dropped can move the offsets of the character before it
+                return substitute(text, table)
+        return edits(text, shares(_steps(self._replacements(text))))
+
+    def kernel(self) -> object:
+        from tokfw_plugins.normalizers._unicode_kernels import PrecompiledKernel
+
+        return PrecompiledKernel(self._charsmap, _SHORT)
 
     def _convert(self, char: str) -> str:
         new = self._charsmap.shortest_match(char.encode())
         return char if new is None else new
 
-    def _replacements(self, text: str, table: dict[str, str]) -> Iterator[tuple[int, str]]:
+    def _replacements(self, text: str) -> Iterator[tuple[int, str]]:
         """The whole text as stretches: the length of each, and what it becomes."""
+        convert = functools.cache(self._convert)
         for match in _graphemes.grapheme_pattern().finditer(text):
             grapheme = match[0]
             is_short = len(grapheme) > 1 and len(key := grapheme.encode()) <= _SHORT
@@ -59,14 +65,7 @@ class Precompiled(Normalizer):
                 yield len(grapheme), new
             else:
                 for char in grapheme:
-                    yield 1, table.get(char, char)
-
-    def _joins(self, char: str) -> tuple[bool, bool]:
-        before, after = _graphemes.joins(char)
-        matches = self._charsmap.matches_from(char.encode(), _SHORT)
-        # A consonant cut from its conjunct could start a short grapheme, and what is dropped can move the
-        # offsets of the character before it.
-        return before or "" in matches or (bool(matches) and char in _graphemes.CONSONANTS), after
+                    yield 1, convert(char)
 
 
 def _steps(replacements: Iterable[tuple[int, str]]) -> Iterator[Step]:

@@ -1,7 +1,7 @@
 """Unicode as tokenizers' normalizers know it, whatever version Python has."""
 
 from bisect import bisect_right
-from functools import cached_property
+from collections.abc import Iterator
 
 from tokfw_plugins.normalizers import _tables
 
@@ -11,22 +11,25 @@ class CharacterSet:
 
     def __init__(self, ranges: str) -> None:
         self._spelling = ranges
+        self._bounds: list[int] = []
 
-    @cached_property
-    def _ranges(self) -> list[tuple[int, int]]:
+    @property
+    def ranges(self) -> list[tuple[int, int]]:
+        """The members as sorted, inclusive ranges."""
         parts = (word.partition("-") for word in self._spelling.split())
         return [(int(first, 16), int(last or first, 16)) for first, _, last in parts]
 
-    @cached_property
-    def _bounds(self) -> list[int]:
-        return [bound for first, last in self._ranges for bound in (first, last + 1)]
-
     def __contains__(self, char: str) -> bool:
+        if not self._bounds:
+            self._bounds = [bound for first, last in self.ranges for bound in (first, last + 1)]
         return bisect_right(self._bounds, ord(char)) % 2 == 1
+
+    def __iter__(self) -> Iterator[str]:
+        return (chr(code) for first, last in self.ranges for code in range(first, last + 1))
 
     def __str__(self) -> str:
         """The set as it stands between the brackets of a regular expression."""
-        return "".join(rf"\U{first:08X}-\U{last:08X}" for first, last in self._ranges)
+        return "".join(rf"\U{first:08X}-\U{last:08X}" for first, last in self.ranges)
 
 
 # Normal forms are those of Unicode 9. Unicode never changes how an assigned character normalizes,
@@ -48,3 +51,8 @@ _NEWER_LOWERCASE = {
 
 def lowercase(char: str) -> str:
     return _NEWER_LOWERCASE.get(char) or char.lower()
+
+
+def lowercase_table() -> dict[str, str]:
+    """What `lowercase` makes of each character that it changes."""
+    return {char: lowercase(char) for char in CharacterSet(_tables.CAPITALS)}

@@ -279,7 +279,9 @@ cdef inline Mark* marks_in(const Spans* spans) noexcept nogil:
     return <Mark*>(spans.data + spans.size + MARKS_GAP)
 
 
-cdef inline void mark_ascii(const uint16_t* contexts, const byte* text, size_t at, Mark* marks) noexcept nogil:
+cdef inline void mark_ascii(
+    const uint16_t* contexts, const byte* text, size_t at, Mark* marks
+) noexcept nogil:
     """Pass 1 for four characters of ASCII, in a pattern that has no lookbehind."""
     marks[0], marks[1] = Mark(at, contexts[text[at]]), Mark(at + 1, contexts[text[at + 1]])
     marks[2], marks[3] = Mark(at + 2, contexts[text[at + 2]]), Mark(at + 3, contexts[text[at + 3]])

@@ -11,12 +11,23 @@ import pytest
 import real
 import samples
 import tokenizers
-from hypothesis import given
-from hypothesis import strategies as st
 from pipelines import charsmap
 
+import tokfw
 from tokfw import Edit, LoadError, Place
+from tokfw.kernel import is_compiled
 from tokfw_plugins import normalizers as n
+from tokfw_plugins.normalizers._alignment import changes
+from tokfw_plugins.normalizers._unicode import (
+    COMBINING,
+    DECOMPOSABLE,
+    MARKS,
+    NONSPACING_MARKS,
+    lowercase,
+    lowercase_table,
+)
+from tokfw_plugins.pre_tokenizers import FixedLength
+from tokfw_plugins.unigram import Unigram
 
 # Marks of many classes and ages, what they compose with, and each class of the rules for graphemes.
 HARD = [
@@ -27,7 +38,18 @@ HARD = [
     *"कष\u0958\u094d\u094d\u093c\u093f\u0e33\u0600\u0d4e\u200c\u200d\u200d©™🙂\ufe0f\U0001f3fb🇧🇷",
     *["\r\n", "क\u094d", "©\u200d", "\u0958\u0301", "™\u0301", "\u1100가"],
 ]
-hard_text = st.lists(st.sampled_from(HARD), min_size=1, max_size=12).map("".join)
+# Texts in which a character changes what becomes of its neighbour.
+NEIGHBOURS = [
+    "½\x01",
+    "½e\u0301",
+    "©\u200d™\u0301",
+    "क\u094dष\u0301",
+    "\u0600\u1100가",
+    "\r\n",
+    "가\u11a8\u0301",
+]
+SHOWING = Unigram([("<unk>", 0.0)], 0)
+compiled_only = pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
 
 
 ODD_RULES = {
@@ -123,33 +145,42 @@ def test_code_points_of_every_version_of_unicode_are_treated_as_in_tokenizers(na
         assert normalized(ours, text) == theirs.normalize_str(text), hex(start)
 
 
-def edits_by_cluster(normalizer, text):
-    joins = [normalizer._joins(char) for char in text]
-    cuts = [i for i in range(1, len(text)) if not joins[i - 1][1] and not joins[i][0]]
-    return [
-        Edit(start + edit.start, start + edit.end, edit.new)
-        for start, end in itertools.pairwise([0, *cuts, len(text)])
-        for edit in normalizer.normalize(text[start:end])
-    ]
+def assert_kernel_agrees(normalizer, texts):
+    """With a word for each character, the tokens show the new text and all its offsets."""
+    tok = tokfw.Tokenizer(SHOWING, normalizer=normalizer, pre_tokenizer=FixedLength(1))
+    for text in texts:
+        encoding = tok.encode(text)
+        assert [*zip(encoding.tokens, encoding.offsets, strict=True)] == alignment(normalizer, text), ascii(
+            text
+        )
 
 
+@compiled_only
+@pytest.mark.parametrize("name", ALL)
+def test_kernel_gives_the_same_text_and_offsets(name):
+    assert all(is_compiled(variant) for place in Place if (variant := made(name).at(place)))
+    texts = hard_texts(400 if name in CLUSTERED else 40, seed=1)
+    assert_kernel_agrees(made(name), [*texts, *NEIGHBOURS, "plain ASCII\tText ".join(texts[:20])])
+
+
+@compiled_only
 @pytest.mark.parametrize("name", CLUSTERED)
-@given(text=hard_text)
-def test_a_cut_that_neither_side_objects_to_changes_no_edit(name, text):
-    assert edits_by_cluster(made(name), text) == list(made(name).normalize(text))
+def test_kernel_knows_every_character_that_any_table_names(name):
+    sets = [DECOMPOSABLE, COMBINING, MARKS, NONSPACING_MARKS, lowercase_table()]
+    characters = sorted({char for members in sets for char in members if not "갛" < char < "힉"})
+    assert_kernel_agrees(
+        made(name), ["".join(characters), unicodedata.normalize("NFD", " ".join(characters))]
+    )
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["½\x01", "½e\u0301", "©\u200d™\u0301", "क\u094dष\u0301", "\u0600\u1100가", "\r\n", "가\u11a8\u0301"],
-)
-def test_precompiled_is_not_cut_where_a_neighbour_matters(text):
-    assert edits_by_cluster(made("odd rules"), text) == list(made("odd rules").normalize(text))
+@compiled_only
+@pytest.mark.parametrize("name", [*CLUSTERED[:4], *CLUSTERED[-4:]])
+def test_kernel_takes_long_runs_of_marks(name):
+    assert_kernel_agrees(made(name), ["a" + "\u0301\u0323\U0001d16d\x01\U0001d165\u0f73" * 300])
 
 
-@pytest.mark.parametrize("name", CLUSTERED[:-1])
-def test_plain_letters_ideographs_and_syllables_can_be_cut_apart(name):
-    assert {made(name)._joins(char) for char in "aZé я猫か가각क1."} == {(False, False)}
+def test_lowercase_table_is_complete():
+    assert lowercase_table() == changes("".join(map(chr, range(0x20000))), lowercase)
 
 
 @pytest.mark.parametrize("name", CLUSTERED[:-1])
@@ -232,7 +263,7 @@ def test_a_damaged_trie_gives_a_result_or_a_load_error():
         damaged = bytearray(whole)
         damaged[rng.choice(used)] = rng.randrange(256)
         try:
-            edits_by_cluster(n.Precompiled(bytes(damaged)), "aéo\u0301")
+            assert_kernel_agrees(n.Precompiled(bytes(damaged)), ["aéo\u0301"])
         except LoadError:
             refused += 1
     assert refused > 100
