@@ -121,3 +121,11 @@ def training():
 
 def records():
     return [rb'{"id": -1.5e3, "text": "a\n\u00e9\ud83d\ude42", "more": [true, null, {}]}', "é猫🙂".encode()]
+
+
+def folders():
+    return [bytes([source, 0]) for source in range(5)]
+
+
+def renumbered():
+    return ["ab é語▁ab 🦩a".encode()]

@@ -51,7 +51,11 @@ class Llama(Family):
         marks_start = any(
             s["type"] == "Prepend" or s.get("prepend_scheme", "never") != "never" for s in steps
         )
-        if uses_marks and self.states("add_prefix_space") and self.flag("add_prefix_space") != marks_start:
+        if (
+            not uses_marks
+        ):  # DeepSeek and others name this class for BPE over bytes, and AutoTokenizer ignores it
+            self.stated.setdefault("padding_side", "right")
+        elif self.states("add_prefix_space") and self.flag("add_prefix_space") != marks_start:
             spec |= self._stages()
 
     def _stages(self) -> Spec:

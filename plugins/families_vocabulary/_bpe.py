@@ -74,12 +74,7 @@ class Qwen2(GPT2):
     is_fallback = False
     defaults = {"eos_token": _END, "pad_token": _END, "unk_token": _END}
     normalizer = _NFC
-    first_split = specs.split(
-        specs.regex(
-            r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
-            r"|\s*[\r\n]+|\s+(?!\S)|\s+"
-        )
-    )
+    first_split = specs.split(specs.regex(specs.LLAMA3_PATTERN.replace("{1,3}", "")))
     has_gpt2_split = False
 
 

@@ -58,16 +58,19 @@ def listed_tokens(config: Mapping[str, Any], folder: files.Folder) -> list[Spec]
     entries = config.get("added_tokens_decoder") or {}
     if "added_tokens_decoder" not in config:
         special = {token["content"] for token in (*role_tokens(config).values(), *unnamed_tokens(config))}
-        entries = {
-            str(id_): {"content": content, "special": content in special}
-            for content, id_ in read_object(folder, "added_tokens.json").items()
-        }
+        entries = {}
+        for content, id_ in read_object(folder, "added_tokens.json").items():
+            if type(id_) is not int or str(id_) in entries:
+                raise LoadError(
+                    f"added_tokens.json must give {content!r:.60} an id of its own, not {id_!r:.60}"
+                )
+            entries[str(id_)] = {"content": content, "special": content in special}
     tokens = [_listed_token(*item) for item in as_object(entries, "added_tokens_decoder").items()]
     return sorted(tokens, key=lambda token: token["id"])
 
 
 def _listed_token(id_: str, entry: Any) -> Spec:
-    where = f"the added token {id_:.20} of the side files"
+    where = f"the added token {id_!r:.20} of the side files"
     content = require(entry, "content", where)["content"]
     if not (id_.isdecimal() and len(id_) <= 10 and isinstance(content, str)):
         raise LoadError(f"{where} must have a whole number as its id, and a string as its content")

@@ -1,6 +1,6 @@
 """Reads a model's folder: finds the family that it belongs to, and takes that through its steps."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -40,9 +40,7 @@ def read(folder: Folder, path: Path | None, options: dict[str, Any], kind: str |
         spec = family.read_file() if is_json else family.read()
     finally:
         del options[MODEL_ONLY]
-    ids = _tokens.add_listed(spec, family, is_json)
-    new_tokens = _tokens.add_named(spec, family, ids, adds_defaults=is_claimed and not is_json)
-    _tokens.report_missing_rows(new_tokens, model_config)
+    ids = _add_tokens(spec, family, model_config, is_json, is_claimed)
     model_roles = _tokens.add_from_model_config(spec, family, model_config, ids)
     if is_json:
         family.adjust(spec)
@@ -54,24 +52,46 @@ def read(folder: Folder, path: Path | None, options: dict[str, Any], kind: str |
     return spec
 
 
+def _add_tokens(
+    spec: Spec, family: Family, model_config: Spec, is_json: bool, is_claimed: bool
+) -> dict[str, int]:
+    """Adds the tokens that the config lists or names. Returns the id of every token."""
+    in_file = _tokens.by_content(spec)
+    ids = _tokens.add_listed(spec, family, is_json)
+    settled: Container[str] = ()
+    if _config.was_saved_by_tokfw(family.stated):
+        settled = ids  # in tokfw a role may name an ordinary token, and saving must not make that special
+    elif is_json and (not is_claimed or _PLAIN in family.classes):
+        # The plain class adds only the tokens that the config has otherwise than the file.
+        settled = {t["content"] for t in spec["added_tokens"] if in_file.get(t["content"]) == t}
+    new_tokens = _tokens.add_named(spec, family, ids, settled, adds_defaults=is_claimed and not is_json)
+    _tokens.report_missing_rows(new_tokens, model_config)
+    return ids
+
+
 class _Claim:
     """The class of transformers that a folder names, and its model type."""
 
     def __init__(self, stated: Spec, model_config: Spec, options: dict[str, Any]) -> None:
         chosen = options.pop("tokenizer_class", None)
+        self._own_family = chosen if isinstance(chosen, type) and issubclass(chosen, Family) else None
+        if self._own_family:
+            chosen = next(iter(self._own_family.classes), self._own_family.__name__)
         self.spelling = chosen or stated.get("tokenizer_class") or model_config.get("tokenizer_class")
-        if not isinstance(self.spelling, str | None):
+        if self.spelling is not None and not (isinstance(self.spelling, str) and self.spelling.isprintable()):
             error = InputError if chosen else LoadError
             raise error(f"tokenizer_class must be the name of a class, not {self.spelling!r:.60}")
         self.name = self.spelling and self.spelling.removesuffix("Fast")
         self.model_type = model_config.get("model_type")
         self._has_own_code = "auto_map" in stated and not chosen
-        self._can_be_overruled = not (chosen and self.name) and not self._has_own_code
+        self._can_be_overruled = not (chosen or self._has_own_code)
         if chosen and not self.families():
             raise InputError(f"no family has the class {chosen!r:.60}. Installed: {_class_names(None)}.")
 
     def families(self) -> list[type[Family]]:
         """The families that claim the folder, the strongest claim first."""
+        if self._own_family:
+            return [self._own_family]
         if not (self.name or self.model_type):
             return []
         installed = families.installed()
@@ -130,7 +150,7 @@ def _report_missing_rules(claim: _Claim, file: str) -> None:
         "Any other class needs a plugin with a tokfw.families.Family."
     )
     if not claim.name:
-        fault = f"no family knows how a {claim.model_type!s:.60} model reads its {file}, so ids may differ."
+        fault = f"no family knows the model type {claim.model_type!r:.60}, so its ids may not be {file}'s."
     elif file in _VOCABULARY_FILES:
         raise LoadError(f"the class {claim.spelling:.60} has rules that are not in these files. {advice}")
     else:

@@ -1,13 +1,21 @@
 """Gives a spec the added tokens, the roles and the stop tokens that its folder states."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
-from tokfw import specs
+from tokfw import LoadError, specs
 from tokfw.families import Family
 from tokfw.specs import Spec
 from tokfw_plugins.format_json import _config, _stated_ids
 from tokfw_plugins.format_json._shapes import ROLES, as_list, as_object, by_id
+
+
+def by_content(spec: Spec) -> dict[str, Spec]:
+    """The added tokens of a spec. The core has not checked them yet."""
+    for index, token in enumerate(spec.get("added_tokens") or ()):
+        if not isinstance(token["content"], str):
+            raise LoadError(f"added_tokens[{index}].content must be a string, not {token['content']!r:.60}")
+    return {token["content"]: token for token in spec.get("added_tokens") or ()}
 
 
 def add_listed(spec: Spec, family: Family, is_json: bool) -> dict[str, int]:
@@ -16,7 +24,7 @@ def add_listed(spec: Spec, family: Family, is_json: bool) -> dict[str, int]:
     ids, listed = specs.token_ids(spec), _config.listed_tokens(family.stated, family.folder)
     if is_json and "added_tokens_decoder" not in family.stated:
         # added_tokens.json has no flags, so those of tokenizer.json stand.
-        flags = {token["content"]: token for token in spec["added_tokens"]}
+        flags = by_content(spec)
         listed = [flags.get(token["content"], token) | {"id": token["id"]} for token in listed]
     listed = [token for token in listed if token["content"]]
     _stated_ids.hold(spec, listed, ids)
@@ -24,11 +32,14 @@ def add_listed(spec: Spec, family: Family, is_json: bool) -> dict[str, int]:
     return ids if all(ids.get(t["content"]) == t["id"] for t in listed) else specs.token_ids(spec)
 
 
-def add_named(spec: Spec, family: Family, ids: dict[str, int], adds_defaults: bool) -> list[Spec]:
+def add_named(
+    spec: Spec, family: Family, ids: dict[str, int], settled: Container[str], adds_defaults: bool
+) -> list[Spec]:
     """Sets the roles, and has each token that the config names match as a special token.
 
     A token that the vocabulary lacks is added to it, and to `ids`. One that only the family's defaults name
-    is added if `adds_defaults`, and else passed over. Returns the tokens that got new ids.
+    is added if `adds_defaults`, and else passed over. The `settled` tokens stay as they are.
+    Returns the tokens that got new ids.
     """
     stated = family.stated
     defaults = {key: value for key, value in family.defaults.items() if not _overrides(stated, key)}
@@ -40,7 +51,7 @@ def add_named(spec: Spec, family: Family, ids: dict[str, int], adds_defaults: bo
         present |= {token["content"] for token in said}
         roles = {role: token for role, token in roles.items() if token["content"] in present}
         unnamed = [token for token in unnamed if token["content"] in present]
-    new = _add_special(spec, list(roles.values()), unnamed, ids, _config.was_saved_by_tokfw(stated))
+    new = _add_special(spec, list(roles.values()), unnamed, ids, settled)
     names = {role: token["content"] for role, token in roles.items()}
     spec |= {role: names.get(role) for role in ROLES if role in names or role in stated}
     in_file = {role: token for role, token in spec.get("extra_roles", {}).items() if role not in stated}
@@ -74,15 +85,15 @@ def _with_default_flags(family: Family) -> Spec:
 
 
 def _add_special(
-    spec: Spec, roles: list[Spec], unnamed: list[Spec], ids: dict[str, int], was_saved: bool
+    spec: Spec, roles: list[Spec], unnamed: list[Spec], ids: dict[str, int], settled: Container[str]
 ) -> list[Spec]:
     """A token that is added already keeps its flags, but a role makes it special."""
-    added = {token["content"]: token for token in spec["added_tokens"]}
+    added = by_content(spec)
     lacking: dict[str, Spec] = {}
     for token in roles + unnamed:
         content = token["content"]
-        if was_saved and content in ids:
-            continue  # in tokfw a role may name an ordinary token, and saving must not make that special
+        if content in settled:
+            continue
         if content in added:
             added[content] = added[content] | ({"special": True} if token in roles else {})
         elif content in ids or not ids:

@@ -41,9 +41,4 @@ def convert(
 
 def _merges(vocab: dict[str, int]) -> list[tuple[str, str]]:
     """Each way to cut a piece into two others: by the piece's id, and then the shortest left half first."""
-    return [
-        (piece[:cut], piece[cut:])
-        for piece in vocab
-        for cut in range(1, len(piece))
-        if piece[:cut] in vocab and piece[cut:] in vocab
-    ]
+    return sorted(specs.merges_of_ranks(vocab), key=lambda pair: (vocab[pair[0] + pair[1]], len(pair[0])))

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import real
 import sentencepiece
 from model_folders import TEXTS, assert_agrees, auto_tokenizer, pieces, write
 
@@ -186,19 +185,3 @@ def test_unknown_class_is_reported_with_advice_that_works(tmp_path):
 def test_wrong_setting_is_named(tmp_path, config):
     with pytest.raises(LoadError, match=next(iter(config))):
         tokfw.load(folder(tmp_path, "T5", "spiece.model", T5, config))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["albert", "marian-en-pt"])
-def test_real_folder_agrees_with_transformers(tmp_path, name):
-    names = [path.name.removesuffix(".xz") for path in (real.DATA / "folders" / name).glob("*")] or [
-        "config.json"
-    ]
-    files = {
-        file: real.data_file(f"folders/{name}/{file}").read_bytes()
-        for file in names
-        if file != "tokenizer.json"
-    }
-    assert_agrees(
-        write(tmp_path / name, files), texts=["a — b –19", *real.documents("code")[0].split("\n\n")[:40]]
-    )

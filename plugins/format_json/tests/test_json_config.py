@@ -74,6 +74,12 @@ def test_listed_flags_override_those_of_the_tokenizer_json(tmp_path):
     assert (token.special, token.lstrip) == (True, True)
 
 
+@pytest.mark.parametrize(("name", "special"), [("PreTrainedTokenizerFast", False), ("GPT2Tokenizer", True)])
+def test_role_makes_an_added_token_special_but_not_under_the_plain_class(tmp_path, name, special):
+    tok = load(tmp_path, {"tokenizer_class": name, "eos_token": "<x>"}, added=[specs.added_token("<x>", 5)])
+    assert tok.added_tokens[0].special is special
+
+
 def test_tokens_that_only_the_config_names_are_numbered_as_in_transformers(tmp_path):
     config = {
         "additional_special_tokens": ["<1>"],

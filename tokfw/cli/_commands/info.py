@@ -6,6 +6,7 @@ import click
 
 import tokfw
 from tokfw._components import KINDS, defines
+from tokfw._display import escaped
 from tokfw._options import ROLES
 from tokfw.cli._options import json_option, with_tokenizer
 from tokfw.cli._streams import print_json
@@ -30,11 +31,12 @@ def command(tok: tokfw.Tokenizer, as_json: bool) -> None:
         print_json(_facts(tok))
         return
     for label, value in _rows(tok):
-        click.echo(f"{label:<16}{value}")
+        click.echo(f"{escaped(label):<15} {value}")
 
 
 def _facts(tok: tokfw.Tokenizer) -> dict[str, Any]:
     roles = {role: getattr(tok, f"{role}_id") for role in ROLES}
+    roles |= {role: tok.token_to_id(token) for role, token in tok.extra_roles.items()}
     return {
         "format": tok._format,
         "stages": [
@@ -50,6 +52,8 @@ def _facts(tok: tokfw.Tokenizer) -> dict[str, Any]:
             role: None if id_ is None else {"token": tok.id_to_token(id_), "id": id_}
             for role, id_ in roles.items()
         },
+        "stop_token_ids": list(tok.stop_token_ids),
+        "split_special_tokens": tok.split_special_tokens,
         "chat_template": tok.chat_template,
         "truncation": tok.truncation and attrs.asdict(tok.truncation),
         "padding": tok.padding and attrs.asdict(tok.padding),
@@ -90,6 +94,10 @@ def _rows(tok: tokfw.Tokenizer) -> Iterator[tuple[str, str]]:
         yield stage.kind, f"{_RUNS[_runs_compiled(tok, stage)]:<10}{shown}"
     for role, found in facts["roles"].items():
         yield role, f"{found['token']!r} (id {found['id']})" if found else "none"
+    if len(stops := facts["stop_token_ids"]) > (tok.eos_token is not None):
+        yield "stop tokens", ", ".join(f"{tok.id_to_token(id_)!r} (id {id_})" for id_ in stops)
+    if tok.split_special_tokens:
+        yield "special tokens", "are read as plain text, unless a call says otherwise"
     yield "chat template", _describe_template(tok)
     for option in ("truncation", "padding"):
         if stored := getattr(tok, option):
