@@ -54,6 +54,12 @@ class Family:
     source_files: Sequence[str] = ()
     """The files that it loads from if not. A saved folder gets copies, or else does not name the class."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A subclass inherits its parent's rules, but not the folders that the parent claims."""
+        super().__init_subclass__(**options)
+        for claim in {"classes", "model_types", "overrules", "is_fallback"} - vars(cls).keys():
+            setattr(cls, claim, getattr(Family, claim))
+
     def __init__(
         self, folder: Folder, path: Path | None, stated: Mapping[str, Any], options: dict[str, Any]
     ) -> None:

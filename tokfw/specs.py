@@ -7,7 +7,7 @@ formats need. Any other part is a dict written by hand, such as `{"type": "NFC"}
 
 import warnings
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from itertools import count, filterfalse, islice
 from operator import itemgetter
 from typing import Any, AnyStr
 
@@ -175,19 +175,19 @@ def token_ids(spec: Mapping[str, Any]) -> dict[str, int]:
     """
     vocab = spec["model"].get("vocab")
     ids = _model_ids(vocab)
-    taken = set(range(len(vocab))) if isinstance(vocab, list | tuple) else _whole_numbers(ids.values())
-    free = len(taken)
-    for token in spec.get("added_tokens") or ():
-        content = token["content"]
-        if content and isinstance(content, str) and content not in ids:
-            while free in taken:
-                free += 1
-            ids[content], free = free, free + 1
+    contents = (token["content"] for token in spec.get("added_tokens") or ())
+    new = dict.fromkeys(text for text in contents if text and isinstance(text, str) and text not in ids)
+    if new:
+        taken = range(len(vocab)) if isinstance(vocab, list | tuple) else _distinct(ids.values())
+        ids.update(zip(new, filterfalse(taken.__contains__, count(len(taken))), strict=False))
     return ids
 
 
-def _whole_numbers(values: Iterable[object]) -> set[int]:
-    return {value for value in values if isinstance(value, int)}
+def _distinct(ids: Iterable[Any]) -> set[Any]:
+    try:
+        return set(ids)
+    except TypeError:  # the core will name the id that is no number
+        return set()
 
 
 def _model_ids(vocab: Any) -> dict[str, int]:

@@ -1,6 +1,6 @@
 """The base of the families that transformers converts into standard stages around the file's pieces."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from tokfw import LoadError, specs
@@ -23,7 +23,7 @@ class Converted(Family):
     """By default: the file's charsmap, words split at white space, and a word mark before each."""
 
     algorithm: ClassVar[str] = "Unigram"
-    switches: ClassVar[tuple[str, ...]] = ()
+    switches: ClassVar[Sequence[str]] = ()
     """The options of its class that change the stages. `_is_on` knows each."""
 
     def read(self) -> Spec:

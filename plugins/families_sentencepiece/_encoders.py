@@ -21,9 +21,9 @@ _BERT_TOKENS = {"bos_token": "[CLS]", "eos_token": "[SEP]", "cls_token": "[CLS]"
 class T5(Converted):
     """Its sentinels, which stand for the gaps in a text, follow the pieces and count down."""
 
-    classes = ("T5Tokenizer", "MT5Tokenizer")
-    model_types = ("t5", "mt5", "longt5", "switch_transformers", "musicgen", "musicgen_melody")
-    files = ("spiece.model", "*.model")
+    classes = ["T5Tokenizer", "MT5Tokenizer"]
+    model_types = ["t5", "mt5", "longt5", "switch_transformers", "musicgen", "musicgen_melody"]
+    files = ["spiece.model", "*.model"]
     defaults = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>", "extra_ids": 100}
     template = ("$A eos_token", "$A eos_token $B eos_token")
 
@@ -39,8 +39,8 @@ class T5(Converted):
 class XLMRoberta(Converted):
     """Each piece's id is one more than in the file, and the mask comes last."""
 
-    classes = ("XLMRobertaTokenizer",)
-    model_types = (
+    classes = ["XLMRobertaTokenizer"]
+    model_types = [
         "xlm-roberta",
         "xlm-roberta-xl",
         "xmod",
@@ -48,10 +48,10 @@ class XLMRoberta(Converted):
         "jina_embeddings_v3",
         "metaclip_2",
         "trocr",
-    )
-    files = ("sentencepiece.bpe.model", "*.model")
+    ]
+    files = ["sentencepiece.bpe.model", "*.model"]
     defaults = {**FAIRSEQ_TOKENS, "add_prefix_space": True}
-    switches = ("add_prefix_space",)
+    switches = ["add_prefix_space"]
     template = ("bos_token $A eos_token", "bos_token $A eos_token eos_token $B eos_token")
 
     def renumber(self, spec: Spec) -> None:
@@ -61,8 +61,8 @@ class XLMRoberta(Converted):
 class Camembert(XLMRoberta):
     """It keeps both fairseq's special tokens and sentencepiece's, and uses one of each name."""
 
-    classes = ("CamembertTokenizer",)
-    model_types = ("camembert",)
+    classes = ["CamembertTokenizer"]
+    model_types = ["camembert"]
     defaults = {
         **XLMRoberta.defaults,
         "mask_token": MASK_WITH_SPACE,
@@ -78,15 +78,15 @@ class Camembert(XLMRoberta):
 class Albert(Converted):
     """It straightens quotes, drops accents and lowercases before the file's charsmap."""
 
-    classes = ("AlbertTokenizer",)
-    model_types = ("albert", "yoso")
-    files = ("spiece.model", "*.model")
+    classes = ["AlbertTokenizer"]
+    model_types = ["albert", "yoso"]
+    files = ["spiece.model", "*.model"]
     defaults = {
         **_BERT_TOKENS,
         "unk_token": "<unk>", "pad_token": "<pad>", "mask_token": "[MASK]",
         "do_lower_case": True, "add_prefix_space": True,
     }  # fmt: skip
-    switches: tuple[str, ...] = ("do_lower_case", "keep_accents", "add_prefix_space")
+    switches = ["do_lower_case", "keep_accents", "add_prefix_space"]
     template = _BERT_TEMPLATE
 
     def stages(self, charsmap: Spec | None) -> Spec:
@@ -101,29 +101,29 @@ class Albert(Converted):
 class XLNet(Albert):
     """ALBERT's stages, with [CLS] at the end. Its class drops accents whatever keep_accents says."""
 
-    classes = ("XLNetTokenizer",)
-    model_types = ("xlnet",)
+    classes = ["XLNetTokenizer"]
+    model_types = ["xlnet"]
     defaults = {
         "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "<sep>",
         "pad_token": "<pad>", "cls_token": "<cls>", "mask_token": MASK_WITH_SPACE,
         "additional_special_tokens": ["<eop>", "<eod>"], "padding_side": "left",
     }  # fmt: skip
-    switches = ("do_lower_case",)
+    switches = ["do_lower_case"]
     template = ("$A sep_token cls_token:2", "$A sep_token $B:1 sep_token:1 cls_token:2")
 
 
 class DebertaV2(Converted):
     """DeBERTa-v2 and v3."""
 
-    classes = ("DebertaV2Tokenizer",)
-    model_types = ("deberta-v2",)
-    files = ("spm.model", "*.model")
+    classes = ["DebertaV2Tokenizer"]
+    model_types = ["deberta-v2"]
+    files = ["spm.model", "*.model"]
     defaults = {
         **_BERT_TOKENS,
         "unk_token": "[UNK]", "pad_token": "[PAD]", "mask_token": "[MASK]", "add_prefix_space": True,
         "model_input_names": ["input_ids", "attention_mask", "token_type_ids"],
     }  # fmt: skip
-    switches = ("do_lower_case", "split_by_punct", "add_prefix_space")
+    switches = ["do_lower_case", "split_by_punct", "add_prefix_space"]
     template = _BERT_TEMPLATE
 
     def stages(self, charsmap: Spec | None) -> Spec:

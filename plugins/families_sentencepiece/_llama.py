@@ -16,9 +16,9 @@ def _decoder(strips_space: bool) -> Spec | None:
 class Llama(Family):
     """Llama 1 and 2, and the many models that took over their class."""
 
-    classes = ("LlamaTokenizer",)
-    model_types = ("idefics", "idefics2")
-    files = ("tokenizer.model", "tokenizer.model.v*", "*.model")
+    classes = ["LlamaTokenizer"]
+    model_types = ["idefics", "idefics2"]
+    files = ["tokenizer.model", "tokenizer.model.v*", "*.model"]
     defaults = {
         "bos_token": "<s>",
         "eos_token": "</s>",
@@ -73,8 +73,8 @@ class Llama(Family):
 class CodeLlama(Llama):
     """Llama with tokens for filling a gap. Its class has no legacy mode."""
 
-    classes = ("CodeLlamaTokenizer",)
-    model_types = ("code_llama",)
+    classes = ["CodeLlamaTokenizer"]
+    model_types = ["code_llama"]
     defaults = {
         **Llama.defaults,
         "prefix_token": "▁<PRE>", "middle_token": "▁<MID>", "suffix_token": "▁<SUF>",
@@ -89,11 +89,11 @@ class CodeLlama(Llama):
 class Gemma(Llama):
     """As Llama, but no word mark is ever put before a text."""
 
-    classes = ("GemmaTokenizer",)
-    model_types = (
+    classes = ["GemmaTokenizer"]
+    model_types = [
         "gemma", "gemma2", "gemma3", "gemma3_text", "gemma3n", "gemma3n_text",
         "recurrent_gemma", "shieldgemma2", "t5gemma",
-    )  # fmt: skip
+    ]  # fmt: skip
     defaults = {
         "bos_token": "<bos>", "eos_token": "<eos>", "unk_token": "<unk>",
         "pad_token": "<pad>", "mask_token": "<mask>", "add_bos_token": True, "padding_side": "left",

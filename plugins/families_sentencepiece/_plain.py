@@ -13,18 +13,18 @@ def is_sentencepiece(spec: Spec) -> bool:
 class Plain(Family):
     """The classes that add no rules of their own, and any folder that names no class."""
 
-    classes = ("PreTrainedTokenizer", "TokenizersBackend", "PythonBackend")
-    model_types = ("llama",)
+    classes = ["PreTrainedTokenizer", "TokenizersBackend", "PythonBackend"]
+    model_types = ["llama"]
     # AutoTokenizer takes its plain class for these, as many of their folders name a wrong one.
-    overrules = (
+    overrules = [
         "mistral", "mistral3", "mixtral", "ministral", "ministral3", "pixtral", "voxtral",
         "arctic", "aria", "ernie4_5", "ernie4_5_moe", "fuyu", "h2ovl_chat", "internlm2", "internlm3",
         "jamba", "llava", "llava_next", "vipllava", "minicpm3", "minicpmv", "nemotron", "openvla",
         "paddleocr_vl", "persimmon", "phi3", "phi3_v", "phimoe", "smolvlm", "step3_vl",
         "gpt_bigcode", "granite", "granitemoe", "granitemoehybrid", "granitemoeshared", "minimax_m2",
         "flex_olmo", "olmo2", "olmo3", "olmo_hybrid", "molmo", "molmo2", "stablelm",
-    )  # fmt: skip
-    files = ("*.model",)
+    ]  # fmt: skip
+    files = ["*.model"]
     is_fallback = True
 
     def finish(self, spec: Spec) -> None:
@@ -45,10 +45,7 @@ class Plain(Family):
 class Mistral(Plain):
     """Mistral's own folders of versions 3 to 7, as its library mistral-common reads them."""
 
-    classes = ()
-    model_types = ()
-    overrules = ()
-    files = ("tokenizer.model.v*",)
+    files = ["tokenizer.model.v*"]
     defaults = {"add_bos_token": True}
 
     def read(self) -> Spec:

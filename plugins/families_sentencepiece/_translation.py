@@ -66,9 +66,9 @@ class _Multilingual(Family):
 class MBart50(_Multilingual, Converted):
     """XLM-R's numbering, with the languages between the pieces and the mask."""
 
-    classes = ("MBart50Tokenizer",)
-    model_types = ("mbart50",)
-    files = ("sentencepiece.bpe.model", "*.model")
+    classes = ["MBart50Tokenizer"]
+    model_types = ["mbart50"]
+    files = ["sentencepiece.bpe.model", "*.model"]
     defaults = {**FAIRSEQ_TOKENS, "mask_token": MASK_WITH_SPACE, "src_lang": "en_XX"}
 
     def language_tokens(self) -> Sequence[str]:
@@ -86,8 +86,8 @@ class MBart50(_Multilingual, Converted):
 class MBart(MBart50):
     """The first mBART has 25 languages, and names the language after the text."""
 
-    classes = ("MBartTokenizer",)
-    model_types = ("mbart",)
+    classes = ["MBartTokenizer"]
+    model_types = ["mbart"]
 
     def language_tokens(self) -> Sequence[str]:
         return _languages.MBART
@@ -102,9 +102,9 @@ class MBart(MBart50):
 class Nllb(_Multilingual, Converted):
     """mBART-50's layout on a BPE model. With legacy_behaviour, the language follows the text."""
 
-    classes = ("NllbTokenizer",)
-    model_types = ("nllb", "nllb-moe")
-    files = ("sentencepiece.bpe.model", "*.model")
+    classes = ["NllbTokenizer"]
+    model_types = ["nllb", "nllb-moe"]
+    files = ["sentencepiece.bpe.model", "*.model"]
     defaults = {
         **FAIRSEQ_TOKENS,
         "mask_token": MASK_WITH_SPACE | {"normalized": True},
@@ -144,15 +144,15 @@ def _renumbered(family: Family, model_file: str, vocab_path: Path) -> Spec:
 class M2M100(_Multilingual):
     """sentencepiece cuts the text, vocab.json has the ids, and the languages follow those."""
 
-    classes = ("M2M100Tokenizer",)
-    model_types = ("m2m_100",)
-    files = ("sentencepiece.bpe.model",)
+    classes = ["M2M100Tokenizer"]
+    model_types = ["m2m_100"]
+    files = ["sentencepiece.bpe.model"]
     defaults = {
         "bos_token": "<s>", "eos_token": "</s>", "sep_token": "</s>", "unk_token": "<unk>",
         "pad_token": "<pad>", "src_lang": "en", "language_codes": "m2m100",
     }  # fmt: skip
     reads_json = False
-    source_files = ("sentencepiece.bpe.model", "vocab.json")
+    source_files = ["sentencepiece.bpe.model", "vocab.json"]
 
     def read(self) -> Spec:
         spec = _renumbered(self, "sentencepiece.bpe.model", self.require("vocab.json"))
@@ -175,20 +175,20 @@ class M2M100(_Multilingual):
 class Marian(Family):
     """OPUS-MT. Each side has its own SentencePiece model, and vocab.json has the ids."""
 
-    classes = ("MarianTokenizer",)
-    model_types = ("marian",)
-    files = ("vocab.json",)
+    classes = ["MarianTokenizer"]
+    model_types = ["marian"]
+    files = ["vocab.json"]
     defaults = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
     template = ("$A eos_token", "$A $B eos_token")
     reads_json = False
-    source_files = ("source.spm", "target.spm", "vocab.json", "target_vocab.json")
+    source_files = ["source.spm", "target.spm", "vocab.json", "target_vocab.json"]
 
     def read(self) -> Spec:
         for key in ("source_lang", "target_lang"):
             self.option(key)  # a saved copy says them again, but no id depends on them
         model_file, vocab_file = "source.spm", "vocab.json"
         if _is_target(self):
-            model_file, self.source_files = "target.spm", ()  # the class would read a copy as the source
+            model_file, self.source_files = "target.spm", []  # the class would read a copy as the source
             if self.flag("separate_vocabs"):
                 vocab_file = "target_vocab.json"
                 self.stated["added_tokens_decoder"] = {}  # those are the source's ids

@@ -15,12 +15,12 @@ _NFC = {"type": "NFC"}
 class GPT2(Family):
     """GPT-2, and the base of the other families here."""
 
-    classes = ("GPT2Tokenizer", "CodeGenTokenizer")
-    model_types = (
+    classes = ["GPT2Tokenizer", "CodeGenTokenizer"]
+    model_types = [
         "gpt2", "gptj", "gpt_neo", "opt", "codegen", "phi", "starcoder2", "dbrx", "emu3", "jais2",
         "blip-2", "instructblip", "instructblipvideo",
-    )  # fmt: skip
-    files = ("merges.txt", "vocab.json")
+    ]  # fmt: skip
+    files = ["merges.txt", "vocab.json"]
     is_fallback = True
     defaults = {"bos_token": _END, "eos_token": _END, "unk_token": _END}
 
@@ -55,9 +55,8 @@ class GPT2(Family):
 class GPTNeoX(GPT2):
     """Pythia, OLMo, Mamba and others."""
 
-    classes = ("GPTNeoXTokenizer",)
-    model_types = ("gpt_neox", "olmo", "olmoe", "mamba", "mamba2", "falcon_mamba", "mpt", "rwkv", "xlstm")
-    is_fallback = False
+    classes = ["GPTNeoXTokenizer"]
+    model_types = ["gpt_neox", "olmo", "olmoe", "mamba", "mamba2", "falcon_mamba", "mpt", "rwkv", "xlstm"]
     defaults = {**GPT2.defaults, "pad_token": "<|padding|>"}
     normalizer = _NFC
 
@@ -65,13 +64,12 @@ class GPTNeoX(GPT2):
 class Qwen2(GPT2):
     """Qwen 1.5 to 3."""
 
-    classes = ("Qwen2Tokenizer",)
-    model_types = (
+    classes = ["Qwen2Tokenizer"]
+    model_types = [
         "qwen2_moe", "qwen2_vl", "qwen2_audio", "qwen2_5_vl", "qwen2_5_omni", "internvl", "ovis2",
         "qwen3", "qwen3_moe", "qwen3_next", "qwen3_vl", "qwen3_vl_moe", "qwen3_omni_moe", "qwen3_asr",
-    )  # fmt: skip
-    overrules = ("qwen2",)
-    is_fallback = False
+    ]  # fmt: skip
+    overrules = ["qwen2"]
     defaults = {"eos_token": _END, "pad_token": _END, "unk_token": _END}
     normalizer = _NFC
     first_split = specs.split(specs.regex(specs.LLAMA3_PATTERN.replace("{1,3}", "")))
@@ -81,9 +79,9 @@ class Qwen2(GPT2):
 class Qwen35(Qwen2):
     """As Qwen2, but a combining mark stays with its letter."""
 
-    classes = ("Qwen3_5Tokenizer",)
-    model_types = ("qwen3_5_text",)
-    overrules = ("qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text")
+    classes = ["Qwen3_5Tokenizer"]
+    model_types = ["qwen3_5_text"]
+    overrules = ["qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text"]
     first_split = specs.split(
         specs.regex(
             r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}"
@@ -95,9 +93,8 @@ class Qwen35(Qwen2):
 class Cohere(GPT2):
     """Command R and Aya."""
 
-    classes = ("CohereTokenizer",)
-    model_types = ("cohere", "cohere2", "aya_vision")
-    is_fallback = False
+    classes = ["CohereTokenizer"]
+    model_types = ["cohere", "cohere2", "aya_vision"]
     defaults = {
         "bos_token": "<BOS_TOKEN>", "eos_token": "<|END_OF_TURN_TOKEN|>", "unk_token": "<UNK>",
         "pad_token": "<PAD>", "cls_token": "<CLS>", "sep_token": "<SEP>", "mask_token": "<MASK_TOKEN>",
@@ -110,12 +107,11 @@ class Cohere(GPT2):
 class Roberta(GPT2):
     """RoBERTa, BART and Longformer."""
 
-    classes = ("RobertaTokenizer", "BartTokenizer", "LEDTokenizer", "LongformerTokenizer", "MvpTokenizer")
-    model_types = (
+    classes = ["RobertaTokenizer", "BartTokenizer", "LEDTokenizer", "LongformerTokenizer", "MvpTokenizer"]
+    model_types = [
         "roberta", "roberta-prelayernorm", "bart", "led", "longformer", "mvp", "florence2",
         "bridgetower", "clap", "data2vec-text", "ibert", "lilt", "mega", "mra",
-    )  # fmt: skip
-    is_fallback = False
+    ]  # fmt: skip
     defaults = {
         "bos_token": "<s>", "eos_token": "</s>", "sep_token": "</s>", "cls_token": "<s>",
         "unk_token": "<unk>", "pad_token": "<pad>", "trim_offsets": True,
@@ -136,9 +132,8 @@ class Roberta(GPT2):
 class Deberta(GPT2):
     """The first DeBERTa."""
 
-    classes = ("DebertaTokenizer",)
-    model_types = ("deberta",)
-    is_fallback = False
+    classes = ["DebertaTokenizer"]
+    model_types = ["deberta"]
     defaults = {
         "bos_token": "[CLS]", "eos_token": "[SEP]", "sep_token": "[SEP]", "cls_token": "[CLS]",
         "unk_token": "[UNK]", "pad_token": "[PAD]", "mask_token": "[MASK]",
@@ -150,9 +145,8 @@ class Deberta(GPT2):
 class Whisper(GPT2):
     """The tokens before a text say in which language it is, what the task is, and whether it has times."""
 
-    classes = ("WhisperTokenizer",)
-    model_types = ("whisper",)
-    is_fallback = False
+    classes = ["WhisperTokenizer"]
+    model_types = ["whisper"]
 
     def finish(self, spec: Spec) -> None:
         prefix = ["<|startoftranscript|>"]
@@ -179,12 +173,12 @@ class Whisper(GPT2):
 class Clip(Family):
     """Lower case, no white space, and "</w>" on the last token of each word."""
 
-    classes = ("CLIPTokenizer",)
-    model_types = (
+    classes = ["CLIPTokenizer"]
+    model_types = [
         "clip", "clip_text_model", "clipseg", "xclip", "owlvit", "owlv2", "groupvit", "oneformer",
         "aimv2", "omdet-turbo", "sam3", "sam3_video",
-    )  # fmt: skip
-    files = ("merges.txt", "vocab.json")
+    ]  # fmt: skip
+    files = ["merges.txt", "vocab.json"]
     defaults = {"bos_token": "<|startoftext|>", "eos_token": _END, "unk_token": _END, "pad_token": _END}
 
     def read(self) -> Spec:

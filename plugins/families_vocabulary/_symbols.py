@@ -21,13 +21,13 @@ def _word_level(family: Family, vocab: Spec) -> Spec:
 class Esm(Family):
     """Each token is cut out wherever it stands. What is left between spaces is one unknown token."""
 
-    classes = ("EsmTokenizer",)
-    model_types = ("esm",)
-    files = ("vocab.txt",)
+    classes = ["EsmTokenizer"]
+    model_types = ["esm"]
+    files = ["vocab.txt"]
     defaults = {f"{role}_token": f"<{role}>" for role in ("unk", "cls", "pad", "mask", "eos")}
     template = ("cls_token $A eos_token", "cls_token $A eos_token $B:1 eos_token:1")
     reads_json = False
-    source_files = ("vocab.txt",)
+    source_files = ["vocab.txt"]
 
     def read(self) -> Spec:
         spec = self.read_file()
@@ -46,18 +46,18 @@ class Esm(Family):
 class Wav2Vec2(Family):
     """A token for each character, and "|" for a space. Decoding reads the frames of a speech model."""
 
-    classes = ("Wav2Vec2CTCTokenizer", "Wav2Vec2Tokenizer")
-    model_types = (
+    classes = ["Wav2Vec2CTCTokenizer", "Wav2Vec2Tokenizer"]
+    model_types = [
         "wav2vec2", "wav2vec2-bert", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio",
         "unispeech", "unispeech-sat",
-    )  # fmt: skip
-    files = ("vocab.json",)
+    ]  # fmt: skip
+    files = ["vocab.json"]
     defaults = {
         "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>",
         "word_delimiter_token": "|", "replace_word_delimiter_char": " ",
     }  # fmt: skip
     reads_json = False
-    source_files = ("vocab.json",)
+    source_files = ["vocab.json"]
 
     def read(self) -> Spec:
         vocab, delimiter = self._vocabulary(), self.token("word_delimiter_token")
@@ -117,8 +117,8 @@ def _capitals(vocab: Container[str]) -> list[tuple[str, str]]:
 class ByT5(Family):
     """Three special tokens, then a token for each byte, then the sentinels. It needs no file."""
 
-    classes = ("ByT5Tokenizer",)
-    model_types = ("byt5",)
+    classes = ["ByT5Tokenizer"]
+    model_types = ["byt5"]
     defaults = {
         "pad_token": {"content": "<pad>", "lstrip": True, "rstrip": True},
         "eos_token": {"content": "</s>", "lstrip": True, "rstrip": True},

@@ -18,17 +18,17 @@ _TOKENS = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad"
 class Bert(Family):
     """BERT, and the base of the other families here."""
 
-    classes = (
+    classes = [
         "BertTokenizer", "ConvBertTokenizer", "ElectraTokenizer", "ErnieTokenizer", "LayoutLMTokenizer",
         "LxmertTokenizer", "MobileBertTokenizer", "SqueezeBertTokenizer",
         "DPRContextEncoderTokenizer", "DPRQuestionEncoderTokenizer",
-    )  # fmt: skip
-    model_types = (
+    ]  # fmt: skip
+    model_types = [
         "bert", "distilbert", "convbert", "electra", "ernie", "layoutlm", "lxmert", "mobilebert",
         "squeezebert", "megatron-bert", "nomic_bert", "dpr", "align", "bark", "blip", "bros",
         "chinese_clip", "flava", "git", "grounding-dino", "mm-grounding-dino", "vilt", "visual_bert",
-    )  # fmt: skip
-    files = ("vocab.txt",)
+    ]  # fmt: skip
+    files = ["vocab.txt"]
     is_fallback = True
     defaults = {**_TOKENS, **_OPTIONS, "model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
     template: tuple[str, str] | None = ("cls_token $A sep_token", "cls_token $A sep_token $B:1 sep_token:1")
@@ -81,18 +81,15 @@ class Bert(Family):
 class DistilBert(Bert):
     """Its model takes no type ids."""
 
-    classes = ("DistilBertTokenizer",)
-    model_types = ()
-    is_fallback = False
+    classes = ["DistilBertTokenizer"]
     defaults = {**_TOKENS, **_OPTIONS}
 
 
 class MPNet(Bert):
     """BERT's pieces with RoBERTa's special tokens."""
 
-    classes = ("MPNetTokenizer",)
-    model_types = ("mpnet",)
-    is_fallback = False
+    classes = ["MPNetTokenizer"]
+    model_types = ["mpnet"]
     defaults = {
         "bos_token": "<s>", "eos_token": "</s>", "sep_token": "</s>", "cls_token": "<s>",
         "unk_token": "[UNK]", "pad_token": "<pad>", "mask_token": {"content": "<mask>", "lstrip": True},

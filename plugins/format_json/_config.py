@@ -5,7 +5,7 @@ from typing import Any
 
 from tokfw import LoadError, files, specs
 from tokfw.specs import Spec
-from tokfw_plugins.format_json._shapes import as_list, as_object, require
+from tokfw_plugins.format_json._shapes import as_list, as_object
 
 CONFIG = "tokenizer_config.json"
 STANDARD_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
@@ -13,6 +13,7 @@ STANDARD_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token
 TOKEN_GROUPS = ("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens")
 """Each holds a list of special tokens, or an object from roles to tokens."""
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+_WHOLE_ENTRY = {"content", *FLAGS}
 
 # Old releases of transformers saved the arguments of from_pretrained, the user's secret among them.
 _SECRETS = ("token", "auth_token", "use_auth_token", "hf_token")
@@ -70,10 +71,14 @@ def listed_tokens(config: Mapping[str, Any], folder: files.Folder) -> list[Spec]
 
 
 def _listed_token(id_: str, entry: Any) -> Spec:
-    where = f"the added token {id_!r:.20} of the side files"
-    content = require(entry, "content", where)["content"]
+    content = entry.get("content") if isinstance(entry, dict) else None
     if not (id_.isdecimal() and len(id_) <= 10 and isinstance(content, str)):
-        raise LoadError(f"{where} must have a whole number as its id, and a string as its content")
+        raise LoadError(
+            f"the added token {id_!r:.20} of the side files must have a whole number as its id, "
+            "and a string as its content"
+        )
+    if entry.keys() == _WHOLE_ENTRY:  # as nearly all are, and Gemma lists thousands
+        return {"id": int(id_), **entry}
     flags = {"normalized": not entry.get("special", False)} | _flags_of(entry)
     return specs.added_token(content, int(id_), **flags)
 

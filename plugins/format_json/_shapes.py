@@ -47,7 +47,8 @@ def by_id(ids: Mapping[str, int]) -> dict[int, str]:
 
 def roles_of(spec: Spec) -> dict[str, str]:
     """The token of each role that has one."""
-    return {role: spec[role] for role in ROLES if spec.get(role) is not None} | spec.get("extra_roles", {})
+    usual = {role: spec[role] for role in ROLES if spec.get(role) is not None}
+    return {**usual, **spec.get("extra_roles", {})}
 
 
 def unk_of(model: Spec) -> str | None:

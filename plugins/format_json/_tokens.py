@@ -103,7 +103,9 @@ def _add_special(
     spec["added_tokens"] = list(added.values())
     if not lacking:
         return []
-    new = [token | {"id": id_} for id_, token in enumerate(lacking.values(), max(by_id(ids), default=-1) + 1)]
+    new: list[Spec] = [
+        token | {"id": id_} for id_, token in enumerate(lacking.values(), max(by_id(ids), default=-1) + 1)
+    ]
     _stated_ids.hold(spec, new, ids)
     ids |= {token["content"]: token["id"] for token in new}
     return new
