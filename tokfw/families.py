@@ -13,6 +13,7 @@ from tokfw import specs
 from tokfw._discovery.registry import registry
 from tokfw._errors import InputError, LoadError, TokfwError
 from tokfw._storage import loading
+from tokfw._storage.spec import read_component
 from tokfw.files import Folder
 from tokfw.specs import Spec
 
@@ -152,12 +153,23 @@ class Family:
             return InputError(f"{key} {rule}, not {self.stated[key]!r:.60}")
         return LoadError(f"{key} in the folder's config {rule}, not {self.setting(key)!r:.60}")
 
+    @staticmethod
+    def token_ids(spec: Spec) -> dict[str, int]:
+        """The id of each token of a spec. Unlike `specs.token_ids`, it serves a model with any fields."""
+        vocab = spec["model"].get("vocab")
+        entries = vocab.items() if isinstance(vocab, Mapping) else vocab if isinstance(vocab, list) else ()
+        match next(iter(entries), None):
+            case [str(), int() | float()]:  # a token with its id or its score
+                return specs.token_ids(spec)
+        built = read_component("model", spec["model"], "model")
+        return specs.token_ids(spec | {"model": {"vocab": built.get_vocab()}})
+
     def set_template(self, spec: Spec, single: str, pair: str) -> None:
         """Gives the spec a template, from layouts such as "cls_token $A sep_token $B:1 sep_token:1".
 
         A word is a text ($A or $B), a role or a token. A type id other than 0 follows it after a colon.
         """
-        ids = specs.token_ids(spec)
+        ids = self.token_ids(spec)
 
         def piece(word: str) -> tuple[str | int, int]:
             name, colon, type_id = word.rpartition(":")

@@ -46,6 +46,7 @@ class Mistral(Plain):
     """Mistral's own folders of versions 3 to 7, as its library mistral-common reads them."""
 
     files = ["tokenizer.model.v*"]
+    is_fallback = True
     defaults = {"add_bos_token": True}
 
     def read(self) -> Spec:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 
 from tokfw import LoadError, specs
+from tokfw.families import Family
 from tokfw.specs import Spec
 from tokfw_plugins.format_json._shapes import by_id
 
@@ -26,7 +27,7 @@ def hold(spec: Spec, listed: list[Spec], ids: Mapping[str, int]) -> None:
     added |= {token["content"]: token for token in listed}
     moved = [token for token in listed if ids.get(token["content"]) != token["id"]]
     spec["added_tokens"] = list(added.values())
-    if moved and ids:  # with no ids, the model is a third party's that keeps its vocabulary to itself
+    if moved:
         _move(spec, moved, ids, stated)
 
 
@@ -38,8 +39,7 @@ def _conflict(token: Spec, other_claim: str) -> LoadError:
 
 
 def _move(spec: Spec, moved: list[Spec], ids: Mapping[str, int], stated: Mapping[str, int]) -> None:
-    in_model, holders = specs.token_ids({"model": spec["model"]}), by_id(ids)
-    added = {token["content"] for token in spec["added_tokens"]}
+    in_model, holders = Family.token_ids({"model": spec["model"]}), by_id(ids)
     renamed: dict[str, str] = {}
     for token in moved:
         if token["content"] in in_model:
@@ -47,7 +47,7 @@ def _move(spec: Spec, moved: list[Spec], ids: Mapping[str, int], stated: Mapping
         holder = holders.get(token["id"])
         if holder is None or stated.get(holder, token["id"]) != token["id"]:
             continue  # the id is free, or its holder moves too
-        if not re.fullmatch(_SPARE, holder) and (holder in in_model or holder not in added):
+        if holder in in_model and not (re.fullmatch(_SPARE, holder) and _is_standard(spec["model"])):
             raise _conflict(token, f"that is the id of {holder!r:.60}")
         renamed[holder] = token["content"]
     _rename(spec, renamed)
@@ -56,8 +56,13 @@ def _move(spec: Spec, moved: list[Spec], ids: Mapping[str, int], stated: Mapping
         for token in spec["added_tokens"]
     }
     spec["added_tokens"].sort(key=lambda token: wanted[token["content"]])
-    if not wanted.items() <= specs.token_ids(spec).items():
-        _bridge_gaps(spec, wanted)
+    if not wanted.items() <= Family.token_ids(spec).items():
+        _bridge_gaps(spec, wanted, set(in_model.values()))
+
+
+def _is_standard(model: Spec) -> bool:
+    """Whether it is known how to change the model's vocabulary."""
+    return model["type"] in ("BPE", "MergeByScore", "Renumbered", "Unigram", "WordLevel", "WordPiece")
 
 
 def _rename(spec: Spec, names: Mapping[str, str]) -> None:
@@ -65,8 +70,12 @@ def _rename(spec: Spec, names: Mapping[str, str]) -> None:
     spec["added_tokens"] = [token for token in spec["added_tokens"] if token["content"] not in names]
     model = spec["model"]
     for holder in (spec, model, spec.get("extra_roles", {})):
-        holder |= {key: names[v] for key, v in holder.items() if key.endswith("_token") and v in names}
-    if not names or "vocab" not in model:
+        roles = {
+            key: token for key, token in holder.items() if key.endswith("_token") and isinstance(token, str)
+        }
+        holder |= {key: names[token] for key, token in roles.items() if token in names}
+    spec["stop_tokens"] = [names.get(token, token) for token in spec.get("stop_tokens", ())]
+    if not (names and _is_standard(model)):
         return
     if isinstance(model["vocab"], Mapping):
         model["vocab"] = {names.get(piece, piece): id_ for piece, id_ in model["vocab"].items()}
@@ -77,17 +86,21 @@ def _rename(spec: Spec, names: Mapping[str, str]) -> None:
         model["merges"] = [pair for pair in pairs if names.keys().isdisjoint([*pair, "".join(pair)])]
 
 
-def _bridge_gaps(spec: Spec, wanted: Mapping[str, int]) -> None:
+def _bridge_gaps(spec: Spec, wanted: Mapping[str, int], taken: set[int]) -> None:
     """Makes ids hold that do not follow one another."""
     model = spec["model"]
-    if isinstance(model.get("vocab"), Mapping):
+    if _is_standard(model) and isinstance(model["vocab"], Mapping):
         model["vocab"] = {**model["vocab"], **wanted}
         return
-    # A vocabulary that is a list has no gaps, so each unused id gets a special token.
-    size, last = len(model.get("vocab", ())), max(wanted.values())
+    # Other vocabularies cannot be given a gap, so each unused id gets a special token.
+    size, last = len(taken), max(wanted.values())
     if last - size - len(wanted) > _MAX_FILLERS:
         raise LoadError(f"the side files give a token the id {last}, far beyond the vocabulary's {size} ids")
     tokens = {wanted[token["content"]]: token for token in spec["added_tokens"]}
-    for id_ in set(range(size, last)) - tokens.keys():
+    for id_ in set(range(size, last)) - tokens.keys() - taken:
         tokens[id_] = specs.added_token(f"[PAD{id_}]", id_, special=True)
     spec["added_tokens"] = [tokens[id_] for id_ in sorted(tokens)]
+    ids = Family.token_ids(spec)
+    for content, id_ in wanted.items():
+        if ids.get(content, id_) != id_:
+            raise _conflict({"content": content, "id": id_}, f"the model {model['type']} cannot give it that")

@@ -21,7 +21,7 @@ def by_content(spec: Spec) -> dict[str, Spec]:
 def add_listed(spec: Spec, family: Family, is_json: bool) -> dict[str, int]:
     """Adds the tokens whose ids the folder states. Returns the id of every token."""
     spec["added_tokens"] = list(spec.get("added_tokens") or ())
-    ids, listed = specs.token_ids(spec), _config.listed_tokens(family.stated, family.folder)
+    ids, listed = family.token_ids(spec), _config.listed_tokens(family.stated, family.folder)
     if is_json and "added_tokens_decoder" not in family.stated:
         # added_tokens.json has no flags, so those of tokenizer.json stand.
         flags = by_content(spec)
@@ -29,7 +29,7 @@ def add_listed(spec: Spec, family: Family, is_json: bool) -> dict[str, int]:
     listed = [token for token in listed if token["content"]]
     _stated_ids.hold(spec, listed, ids)
     # Counting again takes long for a large vocabulary, and most configs only repeat what the file says.
-    return ids if all(ids.get(t["content"]) == t["id"] for t in listed) else specs.token_ids(spec)
+    return ids if all(ids.get(t["content"]) == t["id"] for t in listed) else family.token_ids(spec)
 
 
 def add_named(
@@ -96,7 +96,7 @@ def _add_special(
             continue
         if content in added:
             added[content] = added[content] | ({"special": True} if token in roles else {})
-        elif content in ids or not ids:
+        elif content in ids:
             added[content] = token
         else:
             lacking.setdefault(content, token)
@@ -113,8 +113,6 @@ def _add_special(
 
 def add_from_model_config(spec: Spec, family: Family, model_config: Spec, ids: Mapping[str, int]) -> Spec:
     """Sets the stop tokens, and the roles that no other file names. Returns all the roles of config.json."""
-    if not ids:
-        return {}
     saved = as_object(family.stated.get("model_roles", {}), f"model_roles in {_config.CONFIG}")
     roles = {role: token for role, token in saved.items() if isinstance(token, str) and token in ids}
     unset = [role for role in ROLES[:3] if role not in family.stated and spec.get(role) is None]

@@ -48,6 +48,25 @@ def test_stated_id_renames_a_spare_token(tmp_path, model):
     assert (tok.encode("<turn><end>").ids, tok.token_to_id("<spare>"), tok.vocab_size) == ([4, 5], None, 6)
 
 
+def test_stated_ids_hold_for_a_model_with_fields_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr("tokfw._discovery.registry._registered", {})
+
+    @tokfw.register
+    @attrs.frozen
+    class Spelt(tokfw.Model):
+        letters: str
+
+        def get_vocab(self):
+            return {letter: id_ for id_, letter in enumerate(self.letters)}
+
+        def tokenize(self, word):
+            return [tokfw.Token(self.letters.index(letter), i, i + 1) for i, letter in enumerate(word)]
+
+    config = listing(_5="<x>") | {"eos_token": "c", "pad_token": "<pad>"}
+    tok = load(tmp_path, config, {"type": "Spelt", "letters": "abc"}, config={"bos_token_id": 1})
+    assert (tok.encode("a<x>").ids, tok.bos_token, tok.eos_token_id, tok.pad_token_id) == ([0, 5], "b", 2, 6)
+
+
 def test_stated_ids_may_swap_those_of_two_added_tokens(tmp_path):
     added = [specs.added_token("x", 5), specs.added_token("y", 6)]
     assert load(tmp_path, listing(_5="y", _6="x"), added=added).encode("xy").ids == [6, 5]
