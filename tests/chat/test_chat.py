@@ -125,10 +125,24 @@ def test_a_chat_and_its_encoding_can_be_pickled():
     messages = [*HI, {"role": "assistant", "content": "Yes"}]
     encoding = Chat(DEMO).encode(messages)
     assert pickle.loads(pickle.dumps(Chat(DEMO))).encode(messages) == encoding
-    assert pickle.loads(pickle.dumps(encoding)).assistant_mask == encoding.assistant_mask
+    copy = pickle.loads(pickle.dumps(encoding))
+    assert (copy.assistant_mask, copy.message_spans) == (encoding.assistant_mask, encoding.message_spans)
     inexact = pickle.loads(pickle.dumps(Chat(DEMO, "{{ messages[1].content }}").encode(messages)))
     with pytest.raises(InputError, match="cannot be worked out"):
         _ = inexact.assistant_mask
+
+
+def test_a_batch_is_each_conversation_encoded_alone_and_a_bad_one_is_named():
+    chat, conversations, tools = Chat(DEMO), [HI, HI * 2], [{"name": "add"}]
+    expected = [chat.encode(messages, True, tools=tools) for messages in conversations]
+    assert chat.encode_batch(iter(conversations), True, tools=iter(tools)) == expected
+    with pytest.raises(InputError, match=r"conversation 1 of the batch: messages\[0\] must be a dict"):
+        chat.encode_batch([HI, ["Hi"]])
+
+
+def test_the_template_gets_every_named_token_as_a_marker():
+    chat = Chat(DEMO.replace(extra_roles={"image_token": "<|im_start|>"}), "{{ image_token }}")
+    assert chat.encode([]).ids == [DEMO.token_to_id("<|im_start|>")]
 
 
 def test_threads_can_share_a_chat():
@@ -216,7 +230,9 @@ def test_a_malformed_message_is_named_by_its_position(second, message):
         ({"tools": [len]}, r"tools\[0\] must be a dict"),
         ({"documents": ["text"]}, r"documents\[0\] must be a dict"),
         ({"add_generation_prompt": "no"}, "must be True or False"),
-        ({"continue_final_message": True}, "continue_final_message is not supported"),
+        ({"continue_final_message": True, "add_generation_prompt": True}, "Choose one"),
+        ({"continue_final_message": True, "messages": []}, "needs a message to continue"),
+        ({"continue_final_message": "reasoning"}, 'no text in "reasoning"'),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):

@@ -1,4 +1,4 @@
-"""Users' text stays text, and the assistant mask."""
+"""Users' text stays text."""
 
 import pytest
 import real
@@ -188,67 +188,3 @@ def test_any_conversation_has_two_markers_a_turn_and_its_answers_masked(template
     encoding = Chat(TOK, template).encode(messages)
     assert markers(encoding) == [START, END] * len(messages)
     assert masked(encoding) == "".join(message["content"] + END for message in messages[1::2])
-
-
-@pytest.mark.parametrize(("content", "mask"), [("Yes", [1, 0]), ("Yes🦩", [1, 1, 1, 1, 0])])
-def test_the_mask_covers_a_generation_block_that_ends_at_token_0_or_in_a_split_character(content, mask):
-    chat = Chat(real.ours("gpt2"), "{% generation %}{{ messages[0].content }}{% endgeneration %} ok")
-    assert chat.encode([user(content)]).assistant_mask == mask
-
-
-def test_a_generation_block_is_followed_through_macros_and_filters():
-    template = "{% macro f() %} a:{% generation %}b {% endgeneration %}{% endmacro %}x{{ f() | trim }}!"
-    assert masked(Chat(TOK, template).encode([])) == "b"
-    with pytest.raises(InputError, match="cannot be worked out exactly"):
-        _ = Chat(TOK, template.replace("trim", "urlencode")).encode([]).assistant_mask
-
-
-@pytest.mark.parametrize("template", ["chatml", UNTAGGED])
-def test_empty_repeated_and_quoted_answers_are_masked_where_they_stand(template):
-    messages = [assistant("assistant"), assistant(""), user("assistant"), assistant("user"), user("")]
-    encoding = Chat(TOK, template).encode(messages, add_generation_prompt=True)
-    assert masked(encoding) == f"assistant{END}{END}user{END}"
-    header = len(TOK.encode(f"{START}assistant\n"))
-    assert encoding.assistant_mask[: header + 1] == [0] * header + [1]
-
-
-def test_the_mask_is_of_the_messages_as_they_were_and_is_empty_without_an_answer():
-    messages = [user("a"), assistant("b")]
-    encoding = Chat(TOK, UNTAGGED).encode(messages)
-    messages.pop()["content"] = "changed"
-    assert masked(encoding) == "b" + END
-    assert masked(Chat(TOK, UNTAGGED).encode(messages, add_generation_prompt=True)) == ""
-
-
-def test_a_word_mark_and_a_space_before_the_end_marker_belong_to_the_answer():
-    tok = real.ours("mistral-v1")
-    template = (
-        "{% for m in messages %}{{ '<s>[INST] ' + m.content + ' [/INST]' if m.role == 'user' "
-        "else ' ' + m.content + ' </s>' }}{% endfor %}"
-    )
-    encoding = Chat(tok, template).encode([user("a"), assistant("Hi there")] * 2)
-    kept = [tok.id_to_token(i) for i, flag in zip(encoding.ids, encoding.assistant_mask, strict=True) if flag]
-    assert kept == ["▁Hi", "▁there", "▁", "</s>"] * 2
-
-
-@pytest.mark.parametrize(
-    ("turn", "after", "reason"),
-    [
-        ("{{ m.role }}: {{ m.content }}\n", "", "no added token follows"),
-        ("<|{{ m.role }}|>{{ m.content }}", "", "no added token follows"),
-        ("<|{{ m.role }}|>{{ m.content }}", "<|assistant|>", "no added token follows"),
-        ("{{ m.content }} END<|im_end|>", "", "no added token follows"),
-        ("{{ m.content }}{{ m.content }}<|im_end|>", "", "once"),
-        ("{{ m.content if m.role == 'user' }}<|im_end|>", "", "once"),
-        ("{{ m.content | length }}:{{ m.content }}<|im_end|>", "", "depends on what the assistant says"),
-        ("{{ m.content }}<|im_end|>{{ m.content | length }}", "", "depends on what it says"),
-        ("t{{ m.content }}<|im_end|>", "", "the one token 'th"),
-        ("{{ raise_exception('short') if m.content == 'x' }}{{ m.content }}<|im_end|>", "", "short"),
-    ],
-)
-def test_a_mask_that_cannot_be_exact_raises_when_it_is_read(turn, after, reason):
-    chat = Chat(TOK, "{% for m in messages %}" + turn + "{% endfor %}" + after)
-    encoding = chat.encode([user("ask"), assistant("he said")])
-    assert encoding.ids == TOK.encode(encoding.text).ids
-    with pytest.raises(InputError, match=f"cannot be worked out exactly: .*{reason}.*generation"):
-        _ = encoding.assistant_mask

@@ -1,11 +1,13 @@
 """The chat templates of real models, against transformers."""
 
+import contextlib
 import json
 
 import pytest
 import real
 import tokenizers
 import transformers
+from transformers.utils.chat_template_utils import render_jinja_template
 
 import tokfw
 from tokfw import InputError
@@ -76,6 +78,18 @@ def model(request, tmp_path_factory):
     return Model(request.param, tmp_path_factory.mktemp(request.param))
 
 
+def with_content_filled(reference, messages, arguments):
+    """transformers drops a content of None. Below that step, the template can get None, and then ""."""
+    for empty in (None, ""):
+        filled = [
+            message | {"content": empty} if message["content"] is None else message for message in messages
+        ]
+        with contextlib.suppress(Exception):
+            variables = arguments | reference.special_tokens_map
+            return render_jinja_template([filled], chat_template=reference.chat_template, **variables)[0][0]
+    return None
+
+
 @pytest.mark.parametrize("variables", [{}, {"tools": TOOLS}, {"enable_thinking": False}], ids=list)
 def test_text_is_that_of_transformers_and_ids_are_those_of_the_text(model, variables):
     reference, compared = model.reference(), 0
@@ -85,6 +99,8 @@ def test_text_is_that_of_transformers_and_ids_are_those_of_the_text(model, varia
             try:
                 text = reference.apply_chat_template(messages, tokenize=False, **arguments)
             except Exception:
+                text = with_content_filled(reference, messages, arguments)
+            if text is None:
                 with pytest.raises(InputError, match="the chat template"):
                     model.chat.render(messages, **arguments)
                 continue
@@ -145,3 +161,35 @@ def test_chatml_frames_a_prompt_as_qwen3_does(model):
             "enable_thinking": thinking,
         }
         assert Chat(model.tok, "chatml").encode(**arguments) == model.chat.encode(**arguments)
+
+
+@pytest.mark.parametrize("prefill", ["One is", "One is \n", "", [{"type": "text", "text": "One"}]])
+def test_a_prefill_is_that_of_transformers(model, prefill):
+    if isinstance(prefill, list) and model.name != "gemma3":
+        prefill = "猫 " + model.end
+    messages, options = turns("Name a port.", prefill), {"continue_final_message": True}
+    text = model.reference().apply_chat_template(messages, tokenize=False, **options)
+    encoding = model.chat.encode(messages, **options)
+    assert model.chat.render(messages, **options) == encoding.text == text
+    end = model.tok.token_to_id(model.end)
+    assert encoding.ids.count(end) == model.chat.encode(messages[:1]).ids.count(end)
+
+
+def test_a_conversation_that_grows_has_the_ids_of_a_fresh_one(model):
+    messages = SYSTEM + turns("Hi", " Yes ", f"a{model.end}b", "<think>Hm</think>So", "Hi", " Yes ", "\n")
+    for count in range(2, len(messages) + 1):
+        grown, fresh = (chat.encode(messages[:count], True) for chat in (model.chat, Chat(model.tok)))
+        assert (grown.ids, grown.assistant_mask) == (fresh.ids, fresh.assistant_mask)
+        assert grown.message_spans == fresh.message_spans
+
+
+def test_the_spans_tile_the_conversation_and_each_holds_its_message(model):
+    messages = SYSTEM + turns("First?", "One.", "", "Two.", "Third?")
+    encoding = model.chat.encode(messages, add_generation_prompt=True)
+    spans = encoding.message_spans
+    assert [end for _, end in spans[:-1]] == [start for start, _ in spans[1:]]
+    for message, (start, end) in zip(messages, spans, strict=True):
+        text = model.tok.decode(encoding.ids[start:end], skip_special_tokens=False)
+        assert message["content"] in text
+        if message["role"] == "assistant":
+            assert text.rstrip().endswith(model.end) and "?" not in text

@@ -40,8 +40,7 @@ def test_a_template_cannot_reach_or_change_python_objects(expression):
         Chat(DEMO, "{{ " + expression + " }}").encode(HI)
 
 
-def test_a_template_sees_only_the_type_of_an_object(tmp_path):
-    assert Chat(DEMO, "{{ x }}").render(HI, x=[object()]) == "['<object>']"
+def test_a_template_cannot_use_an_object(tmp_path):
     with pytest.raises(InputError):
         Chat(DEMO, "{{ x.touch() }}").render(HI, x=tmp_path / "made")
     assert not (tmp_path / "made").exists()

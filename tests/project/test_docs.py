@@ -18,14 +18,26 @@ def blocks(page):
         yield "\n" * text.count("\n", 0, match.start(1)) + match[1]  # so tracebacks give the page's lines
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.name)
+def case(page):
+    """PyTorch and transformers take seconds to import."""
+    is_slow = re.search(r"^(from|import) .*(torch|transformers)", "".join(blocks(page)), re.MULTILINE)
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] if is_slow else [])
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if any(blocks(page))])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tokfw._discovery.registry._registered", {})
     namespace = {"__name__": "__main__"}
     for block in blocks(page):
+        if "AutoModel" in block:
+            real.hub_file("HuggingFaceTB/SmolLM2-135M-Instruct", "config.json")  # skips with no hub
         try:
             exec(compile(block, page.name, "exec"), namespace)
+        except ModuleNotFoundError as error:
+            if error.name != "torch":
+                raise
+            real.unavailable("needs PyTorch")
         except tokfw.LoadError as error:
             if "hub is out of reach" not in str(error):
                 raise

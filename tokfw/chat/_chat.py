@@ -1,64 +1,25 @@
-"""The classes that users hold."""
+"""The class that users hold."""
 
+import contextlib
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
+from collections.abc import Iterable, Mapping
 from importlib import resources
 from typing import Any
 
 from tokfw._errors import InputError
-from tokfw._inputs import as_flag, as_text
-from tokfw._lazy import lazy
-from tokfw._options import ROLES
+from tokfw._inputs import as_flag, as_list, as_text
 from tokfw._tokenizer import Tokenizer, check_tokenizer
-from tokfw.chat._markers import Tokens
-from tokfw.chat._mask import derived_mask, tagged_mask
-from tokfw.chat._messages import Message, checked_messages, checked_variables, with_labels
-from tokfw.chat._template import Template, compiled
+from tokfw.chat._conversation import Conversation
+from tokfw.chat._encoding import Analysis, ChatEncoding
+from tokfw.chat._markers import Guard
+from tokfw.chat._messages import checked_messages, checked_variables
+from tokfw.chat._template import Rendering, Template, compiled
+from tokfw.chat._tokens import Tokens
+from tokfw.chat._turns import TurnMemory
 
 # Renderings of these show the markers that a template builds from roles.
 _SAMPLES = (["user", "assistant"], ["system", "user"], ["user", "assistant", "tool"])
-
-
-class ChatEncoding:
-    """The tokens of a conversation. Only `Chat.encode` makes one."""
-
-    def __init__(self, ids: list[int], text: str, make_mask: Callable[[], list[int]]) -> None:
-        self.ids = ids
-        self.text = text
-        """What `Chat.render` gives."""
-        self._make_mask = make_mask
-
-    @lazy
-    def assistant_mask(self) -> list[int]:
-        """1 for each token of an assistant's content and end marker. InputError if that cannot be exact."""
-        return self._make_mask()
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, ChatEncoding):
-            return NotImplemented
-        return (self.ids, self.text) == (other.ids, other.text)
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def __repr__(self) -> str:
-        shown = ", ".join(map(str, self.ids[:12]))
-        return f"ChatEncoding({len(self)} tokens, ids=[{shown}{', ...' if len(self) > 12 else ''}])"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """The mask or its error, so that the tokenizer is not pickled along."""
-        make_mask: Callable[[], list[int]]
-        try:
-            make_mask = functools.partial(list, self.assistant_mask)
-        except InputError as error:
-            make_mask = functools.partial(_refuse, str(error))
-        return ChatEncoding, (self.ids, self.text, make_mask)
-
-
-def _refuse(message: str) -> list[int]:
-    raise InputError(message)
 
 
 class Chat:
@@ -72,49 +33,86 @@ class Chat:
         check_tokenizer(tok)
         self._tok, self._template, self._trust = tok, template, as_flag(trust_content, "trust_content")
         self._templates = {name: compiled(text) for name, text in _sources(tok, template).items()}
-        self._roles = {role: token for role in ROLES if (token := getattr(tok, role)) is not None}
-        self._known: dict[Template, str] = {}
+        self._defaults = {"tools": None, "documents": None, **tok.named_tokens}
+        self._prepared: dict[Template, tuple[str, TurnMemory]] = {}
 
     def render(
-        self, /, messages: Iterable[Any], add_generation_prompt: bool = False, **variables: Any
+        self,
+        /,
+        messages: Iterable[Any],
+        add_generation_prompt: bool = False,
+        *,
+        continue_final_message: bool | str = False,
+        **variables: Any,
     ) -> str:
-        """The conversation as text. `tools`, `documents` and other variables go to the template.
+        """The conversation as text. The arguments are those of `encode`.
 
         In text, a typed marker looks like a real one. Use `encode` for a model's input.
         """
-        given = self._variables(messages, add_generation_prompt, variables)
-        return self._template_for(given).render(given, datetime.now(), traced=False).text
+        options = (add_generation_prompt, continue_final_message, variables)
+        return self._conversation(messages, *options, traced=False).render().text
 
     def encode(
-        self, /, messages: Iterable[Any], add_generation_prompt: bool = False, **variables: Any
+        self,
+        /,
+        messages: Iterable[Any],
+        add_generation_prompt: bool = False,
+        *,
+        continue_final_message: bool | str = False,
+        **variables: Any,
     ) -> ChatEncoding:
-        """The conversation's tokens. Only the template adds markers: the post-processor adds no BOS."""
-        given, now = self._variables(messages, add_generation_prompt, variables), datetime.now()
-        template = self._template_for(given)
+        """The conversation's tokens. Only the template adds markers: the post-processor adds no BOS.
 
-        def encode(messages: list[Message], prompt: bool) -> Tokens:
-            values = with_labels(given | {"messages": messages, "add_generation_prompt": prompt})
-            rendering = template.render(values, now, traced=True)
-            return Tokens(self._tok, rendering, lambda: self._known_text(template), self._trust)
+        `add_generation_prompt`: opens a new turn of the assistant at the end.
+        `continue_final_message`: ends within the last message, for the model to go on. True stands for
+        its "content"; a string names another field, such as "reasoning_content".
+        `tools`, `documents` and any other variables go to the template.
+        """
+        options = (add_generation_prompt, continue_final_message, variables)
+        conversation = self._conversation(messages, *options, traced=True)
+        encode = functools.partial(self._tokens_of, conversation.template)
+        tokens = encode(conversation.render())
+        analysis = Analysis(self._tok, conversation, tokens, encode)
+        return ChatEncoding(tokens.new_ids(), tokens.rendering.text, analysis.mask, analysis.spans)
 
-        def mask() -> list[int]:
-            if template.has_generation:
-                return tagged_mask(tokens)
-            header = self._header(template)
-            return derived_mask(self._tok, tokens, given["messages"], add_generation_prompt, encode, header)
-
-        tokens = encode(given["messages"], add_generation_prompt)
-        return ChatEncoding(list(tokens.ids), tokens.rendering.text, mask)
-
-    def _variables(self, messages: object, prompt: object, variables: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "tools": None,
-            "documents": None,
-            **self._roles,
-            **checked_variables(variables),
-            "messages": checked_messages(messages),
-            "add_generation_prompt": as_flag(prompt, "add_generation_prompt"),
+    def encode_batch(
+        self, /, conversations: Iterable[Iterable[Any]], add_generation_prompt: bool = False, **options: Any
+    ) -> list[ChatEncoding]:
+        """An encoding for each list of messages. The other arguments are those of `encode`."""
+        # An iterator would be used up by the first conversation.
+        options |= {
+            name: as_list(options[name], name)
+            for name in ("tools", "documents")
+            if options.get(name) is not None
         }
+        encodings = []
+        for position, messages in enumerate(as_list(conversations, "the conversations")):
+            try:
+                encodings.append(self.encode(messages, add_generation_prompt, **options))
+            except InputError as error:
+                raise InputError(f"conversation {position} of the batch: {error}") from None
+        return encodings
+
+    def _conversation(
+        self, messages: object, prompt: object, continued: object, variables: dict[str, Any], traced: bool
+    ) -> Conversation:
+        prompt = as_flag(prompt, "add_generation_prompt")
+        if isinstance(continued, str):
+            open_field = continued or None
+        else:
+            open_field = (
+                "content" if continued is not None and as_flag(continued, "continue_final_message") else None
+            )
+        if prompt and open_field:
+            raise InputError(
+                "add_generation_prompt opens a new turn, and continue_final_message goes on with the last. "
+                "Choose one."
+            )
+        variables = self._defaults | checked_variables(variables, traced)
+        template = self._template_for(variables)
+        return Conversation(
+            template, checked_messages(messages, traced), variables, traced, prompt, open_field
+        )
 
     def _template_for(self, variables: dict[str, Any]) -> Template:
         name = "tool_use" if variables["tools"] is not None and "tool_use" in self._templates else "default"
@@ -122,23 +120,23 @@ class Chat:
             raise _no_default(self._tok)
         return self._templates[name]
 
-    def _sample(self, template: Template, roles: list[str], prompt: bool) -> str:
-        """A conversation of one-letter messages, or nothing if the template does not take it."""
-        variables = self._variables([{"role": role, "content": "x"} for role in roles], prompt, {})
-        try:
-            return template.render(variables, datetime.now(), traced=False).text
-        except InputError:
-            return ""
-
-    def _header(self, template: Template) -> str:
-        bare, prompted = (self._sample(template, ["user"], prompt) for prompt in (False, True))
-        return prompted[len(bare) :] if bare and prompted.startswith(bare) else ""
+    def _tokens_of(self, template: Template, rendering: Rendering) -> Tokens:
+        pipeline = self._tok._pipeline
+        if template not in self._prepared:
+            known = self._known_text(template)
+            self._prepared[template] = known, TurnMemory(pipeline, known)
+        known, memory = self._prepared[template]
+        guard = None if self._trust else Guard(rendering, pipeline.vocabulary.added, known)
+        return Tokens(pipeline, rendering, guard, memory)
 
     def _known_text(self, template: Template) -> str:
-        if template not in self._known:
-            samples = [self._sample(template, roles, True) for roles in _SAMPLES]
-            self._known[template] = "\0".join([template.literals, *samples])
-        return self._known[template]
+        """Text that the template can write: its strings, and its renderings of a few conversations."""
+        texts = [template.literals]
+        for roles in _SAMPLES:
+            messages = [{"role": role, "content": "x"} for role in roles]
+            with contextlib.suppress(InputError):
+                texts.append(Conversation(template, messages, self._defaults, False, True).render().text)
+        return "\0".join(texts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Chat, (self._tok, self._template, self._trust)

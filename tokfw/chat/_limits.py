@@ -18,7 +18,7 @@ NUMBER_BITS = 4096
 CONTAINERS = (list, tuple, dict, AbstractSet, ValuesView)
 _ITEM = 8  # a pointer's bytes, so that a list's size is comparable to a string's
 # How many characters take about as long as a step: to copy or compare, and to work on.
-_COPIED_PER_STEP, _READ_PER_STEP = 4096, 16
+COPIED_PER_STEP, READ_PER_STEP = 4096, 16
 
 _ITEM_BY_ITEM = {"+", "items", "list", "map", "reject", "rejectattr", "reverse", "select", "selectattr"}
 _PADS = {"center", "ljust", "rjust", "zfill", "batch", "slice"}
@@ -38,20 +38,29 @@ class Budget:
         # By id, each container's size and depth. Keeping the container keeps its id from being reused.
         self._measured: dict[int, tuple[int, int, object]] = {}
         self._steps = self._total = self._calls = 0
-        self._most_steps: float = float("inf")
-        given = self.size_of(variables)
-        self._most_steps = STEPS + STEPS_PER_CHARACTER * given
-        self._most_size = SIZE + SIZE_PER_CHARACTER * given
+        self._most_steps: float = STEPS
+        self._most_size = SIZE
+        self._unmeasured: dict[str, Any] | None = variables
+
+    def _add_inputs(self) -> None:
+        """Raises the limits for the size of the inputs. Few renderings get so far that this is needed."""
+        if self._unmeasured is not None:
+            variables, self._unmeasured, self._most_steps = self._unmeasured, None, float("inf")
+            given = self.size_of(variables)
+            self._most_steps = STEPS + STEPS_PER_CHARACTER * given
+            self._most_size = SIZE + SIZE_PER_CHARACTER * given
 
     def step(self, count: int) -> None:
         self._steps += count
         if self._steps > self._most_steps:
-            raise LimitError(f"was stopped at the limit of {self._most_steps:,} steps")
+            self._add_inputs()
+            if self._steps > self._most_steps:
+                raise LimitError(f"was stopped at the limit of {self._most_steps:,} steps")
 
     def enter(self, arguments: list[Any]) -> None:
         size = sum(map(self.size_of, arguments))  # a macro can gather them in a tuple
         self.allow(size)
-        self.step(len(arguments) // 4 + size // _COPIED_PER_STEP)
+        self.step(len(arguments) // 4 + size // COPIED_PER_STEP)
         self._calls += 1
         if self._calls > DEPTH:
             raise LimitError(f"was stopped at the limit of {DEPTH} nested calls")
@@ -83,16 +92,24 @@ class Budget:
 
     def allow(self, size: int) -> None:
         if size > self._most_size:
-            raise LimitError(f"was stopped at the limit of {self._most_size:,} characters in one value")
+            self._add_inputs()
+            if size > self._most_size:
+                raise LimitError(f"was stopped at the limit of {self._most_size:,} characters in one value")
 
     def spend(self, size: int) -> None:
         """Pays for a string that is about to be made."""
         self.allow(size)
-        self.step(1 + size // _COPIED_PER_STEP)
+        self.step(1 + size // COPIED_PER_STEP)
         self._total += size
         if self._total > self._most_size * TOTAL_PER_SIZE:
-            most = self._most_size * TOTAL_PER_SIZE
-            raise LimitError(f"was stopped at the limit of {most:,} characters in all its values")
+            self._add_inputs()
+            if self._total > (most := self._most_size * TOTAL_PER_SIZE):
+                raise LimitError(f"was stopped at the limit of {most:,} characters in all its values")
+
+    def sliced(self, value: Any) -> Any:
+        """Pays for a slice. It is no larger than its source, so what its items hold need not be measured."""
+        self.spend(len(value) * _ITEM if isinstance(value, list | tuple) else self.size_of(value))
+        return value
 
     def made(self, value: Any, from_text: bool = False) -> Any:
         """Pays for a new value. A list that is `from_text` has new strings too."""
@@ -108,14 +125,14 @@ class Budget:
         return value
 
     def compare(self, value: Any) -> None:
-        self.step(self.size_of(value) // _COPIED_PER_STEP)
+        self.step(self.size_of(value) // COPIED_PER_STEP)
 
     def before(self, name: str, inputs: Sequence[Any]) -> None:
         """Pays for an operator, a filter or a method, and refuses one whose result would be too large."""
         subject, size = inputs[0], self.size_of(inputs[0])
         others = sum(map(self.size_of, inputs[1:]))
         shallow = name in _ITEM_BY_ITEM and isinstance(subject, list | tuple | dict)
-        self.step(1 + (len(subject) if shallow else (size + others) // _READ_PER_STEP))
+        self.step(1 + (len(subject) if shallow else (size + others) // READ_PER_STEP))
         if name in _QUADRATIC or (name == "sum" and not all(isinstance(x, int | float) for x in subject)):
             self.step(size * size // 2**16)
         elif name in ("trim", "strip", "lstrip", "rstrip"):

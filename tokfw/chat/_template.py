@@ -11,26 +11,54 @@ from tokfw._errors import InputError
 from tokfw._inputs import as_text
 from tokfw.chat._labels import labels_of
 from tokfw.chat._limits import LimitError
-from tokfw.chat._sandbox import CURRENT, RaisedError, Run, Sandbox
-from tokfw.chat._syntax import Instrumenter, has_generation, literal_text
+from tokfw.chat._run import CURRENT, Run
+from tokfw.chat._sandbox import RaisedError, Sandbox
+from tokfw.chat._syntax import Instrumenter, has_generation, has_prompt, literal_text
 from tokfw.chat._tracing import Tracer
+from tokfw.chat._values import OpaqueError
+from tokfw.kernel import accelerated
 
-_sandbox = functools.cache(Sandbox)
+
+@functools.cache
+def usual_sandbox() -> Sandbox:
+    if not accelerated():
+        return Sandbox()
+    from tokfw.chat._kernel import RunKernel, SandboxKernel
+
+    class CompiledRun(RunKernel, Run):
+        pass
+
+    class CompiledSandbox(SandboxKernel, Sandbox):
+        run_class = CompiledRun
+
+    return CompiledSandbox()
 
 
 class Rendering(NamedTuple):
+    """A template's text, with what its trace shows."""
+
     text: str
-    labels: bytes
+    labels: str
     tracer: Tracer
+    rounds: list[tuple[int, int | None]]
+    """Where in the text each round of a loop over the messages began, and for which. None ends a loop."""
+
+    def up_to(self, end: int) -> "Rendering":
+        rounds = [(min(position, end), message) for position, message in self.rounds]
+        return Rendering(self.text[:end], self.labels[:end], self.tracer, rounds)
 
 
 class Template:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, sandbox: Sandbox) -> None:
+        self._run_class = sandbox.run_class
         try:
-            tree = _sandbox().parse(source)
+            tree = sandbox.parse(source)
             self.literals, self.has_generation = literal_text(tree), has_generation(tree)
-            tree = Instrumenter().visit(tree).set_environment(_sandbox())
-            self._compiled = _sandbox().from_string(tree)
+            self.has_prompt = has_prompt(tree)
+            tree = Instrumenter().visit(tree).set_environment(sandbox)
+            self._compiled = sandbox.from_string(tree)
+            # Jinja copies these for each rendering, and its ChainMap is slow to copy.
+            self._compiled.globals = dict(self._compiled.globals)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(
                 f"the chat template does not parse, at line {error.lineno}: {error.message}"
@@ -41,15 +69,17 @@ class Template:
     def render(self, variables: dict[str, Any], now: datetime, traced: bool) -> Rendering:
         """With `traced`, the labels of the variables' strings are followed into the text."""
         try:
-            run = Run(variables, now, traced)
+            run = self._run_class(variables, now, traced)
             previous = CURRENT.set(run)
             try:
-                text = self._compiled.render(variables)
+                text = run.output(self._compiled.generate(variables))
             finally:
                 CURRENT.reset(previous)
         except Exception as error:  # a template is a program, and can fail in any of Python's ways
             raise InputError(_explained(error)) from None
-        return Rendering(as_text(str.__str__(text), "the rendered chat"), labels_of(text), run.tracer)
+        return Rendering(
+            as_text(str.__str__(text), "the rendered chat"), labels_of(text), run.tracer, run.rounds
+        )
 
 
 def _explained(error: Exception) -> str:
@@ -59,7 +89,7 @@ def _explained(error: Exception) -> str:
     where = f", at line {lines[-1]}" if lines else ""
     if isinstance(error, RaisedError):
         return f"the chat template refuses the conversation{where}: {error!s:.1000}"
-    if isinstance(error, LimitError):
+    if isinstance(error, LimitError | OpaqueError):
         return f"the chat template {error}{where}"
     if isinstance(error, RecursionError):
         return f"the chat template was stopped at Python's limit of nested calls{where}"
@@ -71,4 +101,4 @@ def _explained(error: Exception) -> str:
 
 @functools.lru_cache(maxsize=32)
 def compiled(source: str) -> Template:
-    return Template(source)
+    return Template(source, usual_sandbox())
