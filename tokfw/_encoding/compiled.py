@@ -24,7 +24,7 @@ _WORTH_THREADS = 1 << 17
 class CompiledEncoder(Encoder):
     def __init__(self, reader: Reader, layout: Layout, pipeline: CompiledPipeline) -> None:
         super().__init__(reader, layout)
-        self._kernel = EncoderKernel(pipeline.runner, reader, layout, self.frame_of, super().encode)
+        self._kernel = EncoderKernel(pipeline.runner, reader, layout, super().encode)
         self._runs_in_parallel = pipeline.is_compiled  # a stage in Python needs the GIL
         if not reader.reads_once:
             # A method that passed the call on would take as long as encoding a word does.

@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Callable, Sequence, Sized
 from typing import Any, TypeVar
 
-from tokfw._encoding.encoding import Encoding, framed
+from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.frames import Frame
 from tokfw._encoding.layout import Layout
 from tokfw._encoding.sources import Reader
@@ -116,7 +116,7 @@ class Encoder:
         padded_to = self.layout.padded_length(max((frame.length for frame, _ in drafts), default=0))
         for frame, _ in drafts:
             frame.padded_to = padded_to
-        return [framed(frame, frame.ids(kept_ids)) for frame, kept_ids in drafts]
+        return [Encoding(frame.ids(kept_ids), frame) for frame, kept_ids in drafts]
 
     def _draft(self, texts: Sequence[Text], seed: int | None) -> tuple[Frame, list[list[int]]]:
         """An item's frame, as yet without padding, and the ids that each of its sequences keeps."""
@@ -144,12 +144,6 @@ class Encoder:
         if most is not None and self.layout.needs_true_lengths([len(found) >= most for found in tokens]):
             return [read(text, None, first) for text, first in zip(texts, seeds, strict=True)]
         return tokens
-
-    def frame_of(self, given: tuple[Any, ...], length: int) -> Frame:
-        """The frame of an encoding from the kernel. `given` has its item, then what each sequence keeps."""
-        item, *kept = given
-        # An encoding that is longer than a fixed padding's length has overflow windows that are not.
-        return Frame(self.reader, self.layout, texts_of(item), kept, self.layout.padded_length(length))
 
     def flat(self, items: list[Item], threads: int, seed: int | None) -> Flat:
         ids, bounds = array("I"), array("q", [0])

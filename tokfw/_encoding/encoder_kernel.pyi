@@ -4,7 +4,6 @@ from typing import Any
 
 from tokfw._encoding.encoder import Item
 from tokfw._encoding.encoding import Encoding
-from tokfw._encoding.frames import Frame
 from tokfw._encoding.layout import Layout
 from tokfw._encoding.sources import Reader
 from tokfw._engine.runner import Runner
@@ -25,7 +24,6 @@ class EncoderKernel:
         runner: Runner,
         reader: Reader,
         layout: Layout,
-        frame_of: Callable[[tuple[Any, ...], int], Frame],
         definition: Callable[[object, object, int | None], Encoding],
     ) -> None: ...
     def encode(self, text: object, pair: object, seed: int | None) -> Encoding: ...

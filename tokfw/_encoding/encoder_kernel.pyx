@@ -18,7 +18,6 @@ from cpython.array cimport array, resize_smart
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.type cimport PyType_GenericNew
 from cpython.unicode cimport PyUnicode_Check, PyUnicode_GET_LENGTH
 from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t
@@ -32,6 +31,7 @@ from tokfw.kernel.buffers cimport Ints, put_int, reserve
 
 from tokfw._components import Slot
 from tokfw._encoding.encoding import Encoding
+from tokfw._encoding.frames import Frame
 
 cdef type ENCODING = Encoding
 
@@ -90,17 +90,22 @@ cdef class Template:
     def __dealloc__(self):
         free(self.parts)
 
+    cdef inline size_t size_of(self, size_t part, const uint32_t* bounds) noexcept nogil:
+        """The number of tokens that a part stands for."""
+        cdef Py_ssize_t sequence = self.parts[part].sequence
+        return 1 if sequence == NONE else bounds[sequence + 1] - bounds[sequence]
+
     cdef inline Run run(self, size_t part, Row row) noexcept nogil:
         cdef Py_ssize_t sequence = self.parts[part].sequence
         if sequence == NONE:
             return Run(&self.parts[part].id, 1)
-        return Run(row.ids + row.bounds[sequence], row.bounds[sequence + 1] - row.bounds[sequence])
+        return Run(row.ids + row.bounds[sequence], self.size_of(part, row.bounds))
 
-    cdef size_t length(self, Row row) noexcept nogil:
+    cdef size_t length(self, const uint32_t* bounds) noexcept nogil:
         """As `Frame.length`."""
         cdef size_t part, length = 0
         for part in range(self.size):
-            length += self.run(part, row).count
+            length += self.size_of(part, bounds)
         return length
 
     cdef bint cut(self, const Py_ssize_t* lengths, Py_ssize_t* keeps) noexcept nogil:
@@ -153,17 +158,16 @@ cdef class EncoderKernel:
     cdef Template fewest, most
     cdef bint of_words, split_special, pads, pads_left
     cdef int place
-    cdef object layout, frame_of, definition
+    cdef object reader, layout, definition
 
-    def __cinit__(self, Runner runner not None, reader, layout, frame_of, definition):
+    def __cinit__(self, Runner runner not None, reader, layout, definition):
         self.runner, self.shared_ids = runner, runner.lists.shared_ids
         self.fewest = Template(layout, min(layout.templates))
         self.most = Template(layout, max(layout.templates))
         self.of_words, self.split_special = reader.takes_words, reader.split_special
         self.pads, self.pads_left = layout.padding is not None, layout.pads_left
-        self.place, self.layout, self.frame_of, self.definition = (
-            number_of(reader.place), layout, frame_of, definition
-        )
+        self.place = number_of(reader.place)
+        self.reader, self.layout, self.definition = reader, layout, definition
 
     def encode(self, text, pair, seed):
         """As `Encoder.encode`."""
@@ -182,7 +186,7 @@ cdef class EncoderKernel:
             return self.definition(text, pair, seed)
         cdef Template template = self.template_for(count)
         cdef Row row = Row(worker.work.tokens.values.data, worker.numbers.data)
-        cdef size_t padded_to = self.layout.padded_length(template.length(row)) if self.pads else 0
+        cdef size_t padded_to = self.layout.padded_length(template.length(row.bounds)) if self.pads else 0
         encoding = self.encoding(item, template, row, padded_to)
         self.runner.give_back(worker)
         return encoding
@@ -279,20 +283,16 @@ cdef class EncoderKernel:
 
     cdef object encoding(self, item, Template template, Row row, size_t padded_to):
         cdef list ids = self.id_list(template, row, padded_to)
-        cdef tuple given = PyTuple_New(1 + template.count)
-        cdef size_t i
-        for i in range(1 + template.count):
-            value = item if i == 0 else row.bounds[i] - row.bounds[i - 1]
-            Py_INCREF(value)
-            PyTuple_SET_ITEM(given, i, value)
+        cdef KernelFrame frame = KernelFrame.__new__(KernelFrame)
+        frame.kernel, frame.template, frame.item, frame.padded_to = self, template, item, padded_to
+        frame.keep(row.bounds)
         encoding = PyType_GenericNew(ENCODING, None, None)
-        encoding.ids, encoding._length = ids, len(ids)
-        encoding._make_frame, encoding._given = self.frame_of, given
+        encoding.ids, encoding._length, encoding._frame = ids, len(ids), frame
         return encoding
 
     cdef list id_list(self, Template template, Row row, size_t padded_to):
         """As `Frame.ids`."""
-        cdef size_t part, length = template.length(row), padding = max(padded_to, length) - length
+        cdef size_t part, length = template.length(row.bounds), padding = max(padded_to, length) - length
         cdef size_t at = padding if self.pads_left else 0
         cdef Run run
         pad_id = self.layout.pad_token.id if padding else None
@@ -306,6 +306,100 @@ cdef class EncoderKernel:
                 self.shared_ids.fill(items_of(ids) + at, run.ids, run.count)
             at += run.count
         return ids
+
+
+# One is made for each text, so it is kept cheap. No cycle can pass through it, since nothing that it
+# refers to knows of any encoding.
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class KernelFrame:
+    """Stands in for a `Frame`, and makes the fields that follow from the counts alone.
+
+    Many programs read those for each text. For the other fields it makes the `Frame` itself.
+    """
+
+    cdef EncoderKernel kernel
+    cdef Template template
+    cdef object item, frame
+    cdef size_t padded_to
+    cdef uint32_t* bounds
+    cdef uint32_t[3] bounds_of_pair  # `bounds` points here, unless there are more than two sequences
+
+    def __dealloc__(self):
+        if self.bounds != self.bounds_of_pair:
+            free(self.bounds)
+
+    cdef int keep(self, const uint32_t* bounds) except -1:
+        cdef size_t i, count = self.template.count + 1
+        self.bounds = &self.bounds_of_pair[0] if count <= 3 else <uint32_t*>calloc(count, sizeof(uint32_t))
+        if not self.bounds:
+            raise MemoryError
+        for i in range(count):
+            self.bounds[i] = bounds[i]
+        return 0
+
+    def attention_mask(self):
+        return self.padded(repeated(1, self.template.length(self.bounds)), 0)
+
+    def special_tokens_mask(self):
+        cdef list mask = []
+        cdef size_t part
+        for part in range(self.template.size):
+            mask += repeated(1 if self.template.parts[part].sequence == NONE else 0, self.size_of(part))
+        return self.padded(mask, 1)
+
+    def type_ids(self):
+        cdef list type_ids = []
+        cdef size_t part
+        for part in range(self.template.size):
+            type_ids += repeated(self.template.parts[part].type_id, self.size_of(part))
+        if <size_t>len(type_ids) >= self.padded_to:
+            return type_ids
+        return self.padded(type_ids, self.kernel.layout.pad_token.type_id)
+
+    def sequence_ranges(self):
+        cdef dict ranges = {}
+        cdef size_t part, length = self.template.length(self.bounds)
+        cdef size_t at = max(self.padded_to, length) - length if self.kernel.pads_left else 0
+        if self.template.count == 1 and not self.kernel.layout.has_template:
+            return ranges
+        for part in range(self.template.size):
+            if self.template.parts[part].sequence != NONE:
+                ranges[self.template.parts[part].sequence] = range(at, at + self.size_of(part))
+            at += self.size_of(part)
+        return ranges
+
+    def overflow(self):
+        cdef Py_ssize_t kept = self.bounds[self.template.count] - self.bounds[0]
+        return self.full().overflow() if kept == self.template.room else None
+
+    def tokens(self):
+        return self.full().tokens()
+
+    def offsets(self):
+        return self.full().offsets()
+
+    def word_ids(self):
+        return self.full().word_ids()
+
+    cpdef full(self):
+        cdef size_t i
+        with cython.critical_section(self):
+            if self.frame is None:
+                texts = self.item if type(self.item) is tuple else (self.item,)
+                kept = [self.bounds[i + 1] - self.bounds[i] for i in range(self.template.count)]
+                self.frame = Frame(self.kernel.reader, self.kernel.layout, texts, kept, self.padded_to)
+            return self.frame
+
+    cdef inline size_t size_of(self, size_t part) noexcept:
+        return self.template.size_of(part, self.bounds)
+
+    cdef list padded(self, list values, filler):
+        if <size_t>len(values) >= self.padded_to:
+            return values
+        cdef list padding = repeated(filler, self.padded_to - len(values))
+        return padding + values if self.kernel.pads_left else values + padding
 
 
 @cython.final
@@ -335,7 +429,7 @@ cdef class Rows:
         cdef Row row = Row(self.ids.data, self.bounds.data)
         cdef size_t i, length
         for i in range(self.counts.size):
-            length = self.kernel.template_for(self.counts.data[i]).length(row)
+            length = self.kernel.template_for(self.counts.data[i]).length(row.bounds)
             self.shortest = min(self.shortest, length) if i else length
             self.longest, self.total = max(self.longest, length), self.total + length
             row.bounds += self.counts.data[i]
@@ -424,7 +518,7 @@ cdef size_t write_ids(Template template, Row row, uint32_t* out) noexcept nogil:
 
 cdef void write_padded(Template template, Row row, const Cells* cells, size_t at) noexcept nogil:
     """Writes one row of each matrix, from the cell `at` on."""
-    cdef size_t i, part, length = template.length(row), padding = cells.width - length
+    cdef size_t i, part, length = template.length(row.bounds), padding = cells.width - length
     cdef size_t padding_at = at if cells.pads_left else at + length
     cdef Run run
     at += padding if cells.pads_left else 0
@@ -467,6 +561,12 @@ cdef inline void repeat(list items, size_t start, size_t count, value) noexcept:
     for i in range(start, start + count):
         Py_INCREF(value)
         PyList_SET_ITEM(items, i, value)
+
+
+cdef list repeated(value, size_t count):
+    cdef list items = PyList_New(count)
+    repeat(items, 0, count, value)
+    return items
 
 
 cdef inline int copy_ints(Ints* copy, const Ints* ints) except -1:

@@ -1,6 +1,6 @@
 """The result of encoding: the ids, and fields that are made when they are read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, overload
 
 from tokfw._encoding.frames import Frame, Overflow
@@ -19,18 +19,13 @@ class Encoding:
     give None where there is none.
     """
 
-    __slots__ = ("__dict__", "__weakref__", "_given", "_length", "_make_frame", "ids")
+    __slots__ = ("__dict__", "__weakref__", "_frame", "_length", "ids")
 
-    # encoder_kernel.pyx sets these four slots itself, without calling __init__.
-    def __init__(self, ids: list[int], make_frame: Callable[[Any, int], Frame], given: Any) -> None:
+    # encoder_kernel.pyx sets these three slots itself, without calling __init__.
+    def __init__(self, ids: list[int], frame: Frame) -> None:
         self.ids = ids
-        self._length = len(ids)
-        self._make_frame = make_frame
-        self._given = given
-
-    @lazy
-    def _frame(self) -> Frame:
-        return self._make_frame(self._given, self._length)
+        self._length = len(ids)  # the caller may change the list
+        self._frame = frame
 
     @lazy
     def _ranges(self) -> dict[int, range]:
@@ -166,15 +161,6 @@ class Encoding:
             setattr(self, name, value)
 
 
-def framed(frame: Frame, ids: list[int]) -> Encoding:
-    """An encoding whose frame is made already."""
-    return Encoding(ids, _given_frame, frame)
-
-
-def _given_frame(frame: Frame, length: int) -> Frame:
-    return frame
-
-
 class _Windows(Sequence[Encoding]):
     """A list of overflow windows that makes each when it is asked for. A long pair can have millions."""
 
@@ -194,7 +180,7 @@ class _Windows(Sequence[Encoding]):
             return [self[i] for i in range(len(self))[index]]
         position = range(len(self))[index]
         if position not in self._made:
-            self._made.setdefault(position, framed(*self._overflow.window(position)))
+            self._made.setdefault(position, Encoding(*self._overflow.window(position)))
         return self._made[position]
 
     def __eq__(self, other: object) -> bool:

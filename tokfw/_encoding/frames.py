@@ -47,6 +47,10 @@ class Frame:
             length += self.kept[part.sequence] if isinstance(part, Slot) else 1
         return length
 
+    def full(self) -> "Frame":
+        """The frame itself. The kernel's stand-in for a frame makes one when this is called."""
+        return self
+
     # The fields
 
     def _field(self, special: Callable[[Special], _T], run: Callable[[Slot], list[_T]]) -> list[_T]:
@@ -156,7 +160,7 @@ class Frame:
 
 
 class Overflow:
-    """Makes the frame and the ids of each window that was cut off from `first`. They share its sources."""
+    """Makes the ids and the frame of each window that was cut off from `first`. They share its sources."""
 
     def __init__(self, first: Frame, sources: Sequence[Source]) -> None:
         self._first, self._sources = first, sources
@@ -164,7 +168,7 @@ class Overflow:
         self._order = sequences_in(first.template)
         self.count = overflow_count(self._cuts, self._order)
 
-    def window(self, position: int) -> tuple[Frame, list[int]]:
+    def window(self, position: int) -> tuple[list[int], Frame]:
         first, numbers = self._first, overflow_numbers(self._cuts, self._order, position)
         excerpts = [
             Excerpt(source, cut.window(number))
@@ -172,7 +176,7 @@ class Overflow:
         ]
         kept = [len(excerpt.window) for excerpt in excerpts]
         frame = Frame(first.reader, first.layout, first.texts, kept, first.padded_to, excerpts, numbers)
-        return frame, frame.ids([first.reader.ids_of(excerpt) for excerpt in excerpts])
+        return frame.ids([first.reader.ids_of(excerpt) for excerpt in excerpts]), frame
 
 
 def _not_repeatable() -> PluginError:

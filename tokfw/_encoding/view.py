@@ -78,6 +78,7 @@ def cells_of(encoding: Viewed) -> Iterator[Cell]:
         return (Cell(tokens[i], i, bool(added[i])) for i in range(index, index + count))
 
     if frame is not None:
+        frame = frame.full()
         padding = len(encoding) - frame.length if frame.layout.pads_left else 0
         yield from spelt(padding)
         index = padding

@@ -7,7 +7,7 @@ lists refer to it. The ids [7, 300, 300] thus become a list with one int twice.
 
 cimport cython
 from cpython.array cimport array
-from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.list cimport PyList_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
@@ -24,7 +24,10 @@ cdef enum:
     # 8 MB for the process, and covers nearly all tokens of most documents.
     SHARED_STARTS = 1 << 13
     SHARED_LENGTHS = 16
+    UNSHARED = SHARED_STARTS * SHARED_LENGTHS
     SHARED_POSITIONS = 1 << 16
+    # This many shared objects are fetched from memory together.
+    BLOCK = 128
 
 
 @cython.final
@@ -79,7 +82,7 @@ cdef class Shared:
 
 
 cdef Shared POSITIONS = Shared(SHARED_POSITIONS, None)
-cdef Shared OFFSETS = Shared(SHARED_STARTS * SHARED_LENGTHS, None)
+cdef Shared OFFSETS = Shared(UNSHARED, None)  # `fill_spans` makes its objects
 
 
 @cython.final
@@ -100,23 +103,38 @@ cdef class Lists:
         cdef size_t i, count = min(len(starts), len(ends))
         cdef list offsets = PyList_New(count)
         with cython.critical_section(OFFSETS):  # it guards POSITIONS too
-            for i in range(count):
-                span = span_of(starts.data.as_uints[i], ends.data.as_uints[i])
-                Py_INCREF(span)
-                PyList_SET_ITEM(offsets, i, span)
+            for i in range(0, count, BLOCK):
+                fill_spans(
+                    items_of(offsets) + i, starts.data.as_uints + i, ends.data.as_uints + i,
+                    min(count - i, <size_t>BLOCK),
+                )
         return offsets
 
 
-cdef inline object span_of(uint32_t start, uint32_t end):
-    if start >= SHARED_STARTS or end - start >= SHARED_LENGTHS:
-        return new_span(start, end)
-    cdef PyObject** shared = OFFSETS.objects + (end - start) * SHARED_STARTS + start
-    if not shared[0]:
-        span = new_span(start, end)
-        if not shared[0]:  # another thread may have run meanwhile
-            Py_INCREF(span)
-            shared[0] = <PyObject*>span
-    return <object>shared[0]
+cdef int fill_spans(PyObject** items, const uint32_t* starts, const uint32_t* ends, size_t count) except -1:
+    """As `Shared.fill`, for a block of offsets."""
+    cdef PyObject** objects = OFFSETS.objects
+    cdef PyObject* found[BLOCK]
+    cdef size_t i, number
+    for i in range(count):
+        found[i] = objects[span_number(starts[i], ends[i])]
+        prefetch(found[i])
+    for i in range(count):
+        span = <object>found[i] if found[i] else new_span(starts[i], ends[i])
+        if not found[i]:
+            number = span_number(starts[i], ends[i])
+            if number != UNSHARED and not objects[number]:
+                Py_INCREF(span)
+                objects[number] = <PyObject*>span
+        Py_INCREF(span)
+        items[i] = <PyObject*>span
+    return 0
+
+
+cdef inline size_t span_number(uint32_t start, uint32_t end) noexcept:
+    """A span's place in OFFSETS, or that of the entry that stays empty."""
+    cdef bint is_shared = (start < SHARED_STARTS) & (end - start < SHARED_LENGTHS)
+    return (end - start) * SHARED_STARTS + start if is_shared else <size_t>UNSHARED
 
 
 cdef inline object new_span(uint32_t start, uint32_t end):
