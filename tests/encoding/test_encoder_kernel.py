@@ -1,9 +1,11 @@
 """The compiled encoder gives what its definition gives, and reads no more of a text than it needs."""
 
+import contextlib
 import json
 import random
 import tracemalloc
 
+import attrs
 import pytest
 import toys
 from pipelines import Composer
@@ -13,6 +15,7 @@ import tokfw
 from tokfw import InputError, Padding, Place, Slot, Special, Truncation
 from tokfw._encoding.encoder import Encoder
 from tokfw._encoding.sources import OffsetUnit
+from tokfw_plugins.wordlevel import WordLevel
 
 compiled = pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
 
@@ -111,33 +114,65 @@ def test_threads_fill_the_same_matrices():
 # Stopping early
 
 
+def assert_starts_are_settled(tok, text, place=Place.START):
+    """Returns how many tokens the longest start gave."""
+    whole, found = tok._pipeline.trace(text, False, place), 0
+    for end in range(len(text)):
+        start = tok._pipeline.runner.trace_start(text[:end], False, place)
+        found = len(start.ids)
+        assert start == whole.part(range(found)), (text[:end], text[end:])
+    return found
+
+
 @compiled
-@pytest.mark.parametrize("seed", range(30))
-def test_the_first_tokens_are_those_of_the_whole_text(seed):
-    composer = Composer(seed)
-    tok = None
-    while tok is None or not tok._pipeline.is_compiled:  # a stage in Python always gets the whole text
+@pytest.mark.parametrize("seed", range(40))
+def test_the_start_of_a_text_gives_only_tokens_of_the_whole(seed):
+    composer, tok = Composer(seed), None
+    while tok is None or tok._pipeline.is_random:
         try:
             tok = tokfw.Tokenizer.from_str(json.dumps(composer.tokenizer()))
         except BaseException as error:  # the composer asks tokenizers, which may panic
             if isinstance(error, KeyboardInterrupt):
                 raise
-    pipeline, added = tok._pipeline, [token.content for token in tok.added_tokens]
-    for _ in range(6):
-        # A long run in front gives few tokens, so the ones after it lie where the engine cuts the text.
-        run = composer.choice(["a", " ", "\n", "猫", "1", "\u0301", "\x01", *added[:1]])
-        text = run * (composer.randint(80, 160) // len(run.encode()))
-        while len(text) < 900:
-            text += composer.text(added) + " "
-        place = composer.choice(list(Place))
-        try:
-            whole = pipeline.trace(text, False, place)
-        except InputError:
-            continue
-        for most in (1, 2, 3, 5, 8, 13, 21, 34):
-            kept = whole.part(range(most))
-            assert pipeline.trace(text, False, place, None, most) == kept, (text, most)
-            assert pipeline.ids(text, False, place, most) == kept.ids.tolist(), (text, most)
+    added = [token.content for token in tok.added_tokens]
+    for _ in range(4):
+        text = "".join(composer.text(added) for _ in range(4))[:100]
+        with contextlib.suppress(InputError):  # a word that the model lacks
+            assert_starts_are_settled(tok, text, composer.choice(list(Place)))
+
+
+@compiled
+@pytest.mark.parametrize("make", [toys.bert, toys.roberta, toys.llama])
+def test_the_start_of_a_text_gives_nearly_all_its_tokens(make):
+    tok, text = make(), "a cat's  e\u0301,\n\n 猫猫 [SEP]<s> 123 " * 2 + "a b " * 9
+    assert assert_starts_are_settled(tok, text) >= len(tok.encode(text)) - 12
+
+
+@pytest.mark.parametrize("make", [toys.bert, toys.roberta, toys.llama])
+@pytest.mark.parametrize("front", ["", "\x01", "a", "猫", "🙂"])
+def test_truncation_keeps_the_first_tokens_wherever_they_end(make, front):
+    tok, text = make(), front * 700 + " a é b <s>" * 200
+    whole = tok.encode(text, add_special_tokens=False)
+    for most in (0, 1, 2, 50, 700, 3000):
+        first = tok.encode(text, add_special_tokens=False, truncation=Truncation(most))
+        assert (first.ids, first.offsets) == (whole.ids[:most], whole.offsets[:most])
+
+
+@pytest.mark.parametrize("make", [toys.bert, toys.roberta])
+def test_the_model_never_sees_the_end_of_a_truncated_text(make):
+    seen = []
+
+    @attrs.frozen
+    class Watched(WordLevel):
+        def tokenize(self, word):
+            seen.append(word)
+            return super().tokenize(word)
+
+    tok = make().replace(model=Watched({"?": 0}, "?"), post_processor=None, added_tokens=["<s>"])
+    encoding = tok.encode(" ".join(map(str, range(5000))), truncation=Truncation(10))
+    assert encoding.offsets[-1][1] == 19
+    assert len(seen) < 200
+    assert len(encoding.overflowing) == 499
 
 
 @pytest.mark.parametrize("make", [toys.bert, toys.roberta, toys.llama])

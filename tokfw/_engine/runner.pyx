@@ -182,6 +182,18 @@ cdef class Runner:
         self.give_back(worker)
         return writer.trace()
 
+    def trace_start(self, str text not None, bint split_special, place=AT_START):
+        """The tokens that the stages find for the start of a longer text. Tests hold the kernels to it."""
+        cdef Worker worker = self.worker_for(text, split_special, True)
+        cdef TraceWriter writer = TraceWriter.__new__(TraceWriter, ALL, False)
+        worker.work.texts, worker.work.unfinished = <PyObject*>writer.texts_by_value, True
+        to_utf8(characters_of(text), &worker.work.text)
+        self.stages.read(&worker.work, number_of(place))
+        worker.number_characters()
+        writer.add(worker, 0)
+        self.give_back(worker)
+        return writer.trace()
+
     def tally(self, list texts, counts):
         """Counts the texts' ids. `counts()` makes a zeroed array("Q") that all of them fit in."""
         cdef tuple held = tuple(texts)
