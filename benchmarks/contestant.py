@@ -1,6 +1,6 @@
 """Times one library at one job, and prints the result as JSON. `speed.py` starts it anew each time.
 
-It imports only the standard library and the contestant, so it runs in each peer's own environment.
+It imports only the standard library, NumPy and the contestant, so it runs in each peer's own environment.
 """
 
 import hashlib
@@ -9,6 +9,8 @@ import os
 import sys
 import time
 from types import SimpleNamespace
+
+import whole_calls
 
 BARE = {"add_special_tokens": False}
 
@@ -87,11 +89,22 @@ def inputs_of(job, calls, texts):
     return calls.offsets if job == "offsets" else calls.list, "One", texts
 
 
-def main(library, job, path, corpus, stride):
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2 if job == "bulk" else -1 :])
-    with open(corpus, encoding="utf-8") as file:
-        documents = json.load(file)
-    texts = documents[:: int(stride)]
+def size_of(value):
+    """The bytes of UTF-8 in a text, or in lists of them."""
+    return len(value.encode()) if isinstance(value, str) else sum(map(size_of, value))
+
+
+def seconds_for(call, first, inputs):
+    call(first)
+    started = time.perf_counter()
+    for each in inputs:
+        call(each)
+    return time.perf_counter() - started
+
+
+def time_plain_job(library, job, path, documents, stride):
+    """The speed, and a sample of results to compare with the reference's."""
+    texts = documents[::stride]
     if job == "short":
         texts = [text[i : i + 80] for text in texts[::4] for i in range(0, len(text), 80)]
     started = time.perf_counter()
@@ -99,15 +112,31 @@ def main(library, job, path, corpus, stride):
     calls.list("One")
     speed = 1 / (time.perf_counter() - started)
     if job != "load":
-        call, first, inputs = inputs_of(job, calls, texts)
-        call(first)
-        started = time.perf_counter()
-        for each in inputs:
-            call(each)
-        seconds = time.perf_counter() - started
-        speed = sum(len(text.encode()) for text in texts) / 1e6 / seconds
-    sample = json.dumps([calls.list(text) for text in documents[::40]])
-    print(json.dumps({"speed": speed, "ids": hashlib.sha256(sample.encode()).hexdigest()}))
+        speed = size_of(texts) / 1e6 / seconds_for(*inputs_of(job, calls, texts))
+    return speed, [calls.list(text) for text in documents[::40]]
+
+
+def time_whole_call(library, job, path, documents, stride):
+    """As `time_plain_job`. The sample holds the job's own results."""
+    call, every = getattr(whole_calls, library)(path, job), whole_calls.inputs_of(job, documents)
+    first, inputs, sample = every[-1], every[:-1:stride], every[:: max(len(every) // 12, 1)]
+    megabytes = size_of(inputs) / 1e6
+    if job == "stream":
+        ids_of = globals()[library](path).list
+        first, inputs, sample = ids_of(first), [*map(ids_of, inputs)], [*map(ids_of, sample)]
+    speed = megabytes / seconds_for(call, first, inputs)
+    results = map(call, sample)
+    return speed, ["".join(filter(None, steps)) for steps in results] if job == "stream" else [*results]
+
+
+def main(library, job, path, corpus, stride):
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2 if job == "bulk" else -1 :])
+    with open(corpus, encoding="utf-8") as file:
+        documents = json.load(file)
+    time_job = time_whole_call if job in whole_calls.JOBS else time_plain_job
+    speed, sample = time_job(library, job, path, documents, int(stride))
+    plain = json.dumps(sample, default=lambda matrix: matrix.tolist())
+    print(json.dumps({"speed": speed, "results": hashlib.sha256(plain.encode()).hexdigest()}))
 
 
 if __name__ == "__main__":

@@ -32,9 +32,15 @@ JOBS = {
         ["gpt2", "qwen3", "gpt-oss", "mistral-v1", "llm-jp-v2.2", "bert", "xlmr"],
         ["en", "multi", "code"],
     ),
-    "offsets": (FOUR, ["en"]),
+    "offsets": (FOUR, ["en", "multi"]),
     "short": ([*FOUR, "mistral-v1"], ["en"]),
     "bulk": ([*FOUR, "mistral-v1"], ["en"]),
+    "arrays": (["bert", "xlmr", "roberta", "qwen3"], ["en"]),
+    "pairs": (["bert", "xlmr", "roberta"], ["en"]),
+    "words": (["bert", "xlmr"], ["en"]),
+    "windows": (["bert", "roberta"], ["en"]),
+    "head": (["bert", "qwen3"], ["en"]),
+    "stream": (["qwen3", "mistral-v1"], ["en"]),
     "decode": (FOUR, ["en"]),
     "load": (FOUR, ["en"]),
 }
@@ -61,11 +67,11 @@ def attempt(library, job, name, corpus):
 
 
 def race(job, name, corpus, rounds):
-    """The best speed of each library whose ids are the reference's."""
+    """The best speed of each library whose results are the reference's."""
     first = {library: attempt(library, job, name, corpus) for library in ["tokfw", *PEERS]}
-    speeds = {k: r["speed"] for k, r in first.items() if r and r["ids"] == first[REFERENCE]["ids"]}
+    speeds = {k: r["speed"] for k, r in first.items() if r and r["results"] == first[REFERENCE]["results"]}
     if "tokfw" not in speeds:
-        sys.exit(f"tokfw's ids differ from the reference's for {name}")
+        sys.exit(f"tokfw's results differ from the reference's at {job} with {name}")
     for _ in range(rounds - 1):
         for library in speeds:
             speeds[library] = max(speeds[library], attempt(library, job, name, corpus)["speed"])
