@@ -13,6 +13,7 @@ def _kind(value: object) -> str:
 
 
 def as_text(value: object, where: str) -> str:
+    """A str that UTF-8 can hold. Here and below, `where` is what an error calls the value."""
     if not isinstance(value, str):
         cure = " Decode it first." if isinstance(value, bytes | bytearray) else ""
         raise InputError(f"{where} must be a str, not {_kind(value)}.{cure}")
@@ -41,6 +42,7 @@ def as_words(value: object, where: str) -> list[str]:
 
 
 def as_id(value: Any, where: str) -> int:
+    """A whole number, NumPy's included, as an int. A bool is refused."""
     try:
         if not isinstance(value, bool):
             return index(value)

@@ -308,11 +308,8 @@ cdef class EncoderKernel:
         return ids
 
 
-# One is made for each text, so it is kept cheap. No cycle can pass through it, since nothing that it
-# refers to knows of any encoding.
 @cython.final
-@cython.no_gc
-@cython.freelist(8)
+@cython.freelist(8)  # one is made for each text
 cdef class KernelFrame:
     """Stands in for a `Frame`, and makes the fields that follow from the counts alone.
 

@@ -123,7 +123,7 @@ class _Sequence:
             yield Cell(text[done:])
 
     def _by_spelling(self, token: str, index: int, is_added: bool) -> list[Cell]:
-        """The token's own bytes and, where these finish a character, that character."""
+        """Shows a token by its bytes. If they finish a character that earlier tokens began, that follows."""
         byte = _BYTE_TOKEN.fullmatch(token)
         data = bytes.fromhex(byte[1]) if byte else from_alphabet(token) if self._byte_level else None
         if data is None or is_added:

@@ -9,6 +9,8 @@ from tokfw.text import BYTE_ALPHABET
 
 
 cdef class PythonRewriter(Rewriter):
+    """Takes the GIL, asks a component for its edits, and turns their positions from characters into bytes."""
+
     cdef object component
 
     def __init__(self, component):
@@ -25,6 +27,8 @@ cdef class PythonRewriter(Rewriter):
 
 
 cdef class PythonSplitter(Splitter):
+    """As `PythonRewriter`, for the spans of a pre-tokenizer."""
+
     cdef object component
 
     def __init__(self, component):
@@ -41,7 +45,7 @@ cdef class PythonSplitter(Splitter):
 
 
 cdef class Alphabet(Rewriter):
-    """The copy of `in_alphabet`."""
+    """Spells each byte in the byte alphabet, so that " a" gives "Ġa": the copy of `in_alphabet`."""
 
     cdef Spellings spellings
 
@@ -52,7 +56,7 @@ cdef class Alphabet(Rewriter):
         cdef byte[8] spelt
         cdef size_t start = 0, end, length
         edits.limit = 0  # it doubles a text at most, and the next stage counts that
-        if not edits.tracking:  # as one edit, written in place
+        if not edits.tracking:  # nobody needs the single edits, so write the new text directly
             reserve(&edits.text, 2 * size)
             edits.text.size = spell(&self.spellings, text, size, edits.text.data)
             edits.done, edits.changed = size, True
@@ -71,7 +75,7 @@ cdef class Alphabet(Rewriter):
 
 
 cdef class WordNumbers(ModelKernel):
-    """A model that gives each word a number, from `first` on."""
+    """Stands in for the model when training counts words. Each new word gets the next number from `first`."""
 
     cdef readonly dict numbers
     cdef size_t first

@@ -1,7 +1,16 @@
-"""Carries offsets back through the stages: the copy of `Aligned`.
+"""Carries a token's offsets back through the stages, to the original text: the copy of `Aligned`.
 
-`Aligned` brings each character's origin forward. Here a token's edges (see `Tokens`) go the other way,
-so nothing is kept for text that did not change, and a word's cached tokens suit it wherever it stands.
+`Aligned` carries the origin of each character forward. The engine goes the other way: the model gives a
+token's two edges within its word, and each stage in turn maps them into the text that it was given. So text
+that did not change costs nothing, and a word's cached tokens are right wherever the word stands.
+
+An edge is twice the position of a byte, which stands for the start of that byte's character. With one added,
+it stands for that character's end. Invariant: an edge that leaves a stage names a byte of that stage's
+input, or is BASE.
+
+Say a normalizer has turned "É b" into "e b", with one edit from the bytes 0-2 to 0-1. The word "b" was cut
+out at 2, and its token has the edges 0 and 1. `before_cut` makes them 4 and 5, and `before_edits` 6 and 7:
+the start and the end of the character at byte 3.
 """
 
 from libc.stdint cimport uint32_t
@@ -10,17 +19,21 @@ from tokfw.kernel.base cimport Edits
 from tokfw.kernel.buffers cimport Span
 
 cdef enum:
-    # The edge of what was inserted in front of a text: it stands where that text was cut out.
+    # The edge of something that was inserted in front of a piece. It maps to where that piece was cut out.
     BASE = 0x7FFFFFFF
 
 
 cdef inline uint32_t before_cut(uint32_t edge, size_t start) noexcept nogil:
-    """An edge in the piece that was cut out at `start`, as one in the whole."""
+    """Maps an edge in a piece to the text from which the piece was cut out at `start`."""
     return 2 * start + (0 if edge == BASE else edge)
 
 
 cdef inline uint32_t before_edits(uint32_t edge, const Edits* edits, size_t* begun) noexcept nogil:
-    """An edge in the new text, as one in the old. `begun` is a hint that moves to the edits up to here."""
+    """Maps an edge in the rewritten text to the text before the edits.
+
+    `begun` counts the edits that start at or before the edge. The caller keeps it from one edge to the next,
+    which is nearly always close by, so that no search is needed.
+    """
     if edge == BASE:
         return BASE
     cdef size_t at = edge >> 1, is_end = edge & 1

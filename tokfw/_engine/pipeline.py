@@ -25,14 +25,15 @@ MOST_STEPS = 64
 
 
 class Plan(NamedTuple):
-    """One stage. Each sequence has an item for each `Place`."""
+    """The kernels of one stage. `rewriters`, `splitters` and `differs` have an item for each `Place`."""
 
     matcher: Matcher | None = None
     rewriters: Sequence[Rewriter | None] = (None,) * len(Place)
     splitters: Sequence[Splitter | None] = (None,) * len(Place)
     differs: Sequence[bool] = (False,) * len(Place)
-    """Whether it works otherwise there than at `Place.INSIDE`."""
+    """Whether the stage treats text at that place differently from text at `Place.INSIDE`."""
     cuts: bool = False
+    """Whether it hands on pieces, whose offsets count from their own starts."""
     keeps_start: bool = False
     compiled: bool = True
 
@@ -47,7 +48,7 @@ def _checked_kernel(component: object, kind: type) -> object:
 
 
 def _parts_of(component: Normalizer | PreTokenizer | None) -> tuple[Rewriter | None, Splitter | None, bool]:
-    """Its rewriter and its splitter, and whether they are compiled."""
+    """A component's rewriter and splitter, and whether they are compiled. If not, they call it in Python."""
     if component is None:
         return None, None, True
     kernel = _checked_kernel(component, Rewriter if isinstance(component, Normalizer) else PreTokenizerKernel)
@@ -95,6 +96,7 @@ class CompiledPipeline(Pipeline):
 
     def _stages_for(self, kernel: ModelKernel) -> Stages:
         plans = self._plans
+        # A model that can take raw bytes spares the last stage, which spells them in the byte alphabet.
         ends_in_bytes = self.pre_tokenizers and self.pre_tokenizers[-1].byte_level
         if ends_in_bytes and (direct := kernel.before_alphabet()):
             plans, kernel = plans[:-1], direct
@@ -104,6 +106,7 @@ class CompiledPipeline(Pipeline):
         return Stages(plans + cutting, len(plans), kernel, self.tokenize, cacheable)
 
     def count_words(self, texts: list[str]) -> dict[str, int]:
+        """Numbers the words in the place of the model, and counts those numbers."""
         first = self.vocabulary.id_limit  # the ids below it are those of added tokens
         words, counts = WordNumbers(first), array("Q")
         runner = Runner(Stages(self._plans, len(self._plans), words, None, True), None, False)

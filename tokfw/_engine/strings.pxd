@@ -1,4 +1,9 @@
-"""From a str to UTF-8, without the GIL. Python's own conversion would leave a copy in the str."""
+"""Converts a str to UTF-8, without the GIL.
+
+Python stores a str with 1, 2 or 4 bytes for each character, and a str never changes. So a view of that memory
+can be read on any thread while the str lives. Python's own conversion needs the GIL, and would keep a copy
+of the UTF-8 inside the str for as long as that lives.
+"""
 
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
 from libc.stdint cimport uint16_t, uint32_t
@@ -13,7 +18,7 @@ cdef extern from "Python.h":
 cdef struct Characters:
     const void* data
     size_t length
-    int width  # in bytes, or 0 for UTF-8
+    int width  # the bytes of a character, or 0 if the text is UTF-8 already, as ASCII is
 
 ctypedef fused Unit:
     uint16_t
@@ -77,7 +82,7 @@ cdef inline int refuse_surrogate() except -1 with gil:
     raise UnicodeEncodeError("utf-8", "", 0, 0, "surrogates not allowed")
 
 
-# Each returns the size that it wrote, or 0 at a surrogate.
+# Each of these returns how many bytes it wrote, or 0 if the text has a surrogate.
 
 cdef inline size_t from_latin1(const byte* text, size_t length, byte* out) noexcept nogil:
     cdef size_t i = 0, size = 0, j

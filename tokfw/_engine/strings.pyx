@@ -7,7 +7,10 @@ from tokfw.kernel.buffers cimport as_str
 
 @cython.final
 cdef class Utf8:
-    """Compiled batches take it in the place of a str. Its maker vouches for the bytes."""
+    """A view of bytes that compiled batches take in the place of a str, which spares decoding them.
+
+    The kernel that makes one must have checked that the bytes are valid UTF-8. `owner` keeps them alive.
+    """
 
     def __len__(self):
         return self.size

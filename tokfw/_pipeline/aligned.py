@@ -13,7 +13,7 @@ class Aligned(NamedTuple):
     starts: Sequence[int]
     ends: Sequence[int]
     base: int
-    """Where in the original the piece began when it was cut out. What is inserted in front stands there."""
+    """Where the piece began in the original when it was cut out. Text inserted in front gets this offset."""
 
     @classmethod
     def of(cls, text: str, at: int = 0) -> "Aligned":
@@ -21,6 +21,7 @@ class Aligned(NamedTuple):
         return cls(text, range(at, at + len(text)), range(at + 1, at + len(text) + 1), at)
 
     def cut(self, start: int, end: int) -> "Aligned":
+        """The piece `text[start:end]`."""
         base = self.starts[start] if start < len(self.text) else self.base
         return Aligned(self.text[start:end], self.starts[start:end], self.ends[start:end], base)
 
@@ -32,6 +33,11 @@ class Aligned(NamedTuple):
         return at, at
 
     def edited(self, edits: Iterable[tuple[int, int, str]]) -> "Aligned":
+        """The text after these edits.
+
+        Each new character stands for all that its edit replaces. An insertion replaces nothing, and stands
+        for the character before it.
+        """
         parts: list[str] = []
         starts, ends, done = array("I"), array("I"), 0
         for start, end, new in edits:

@@ -65,6 +65,7 @@ def _segments(
 
 
 def _rewritten(pipeline: Pipeline, word: Word, place: Place) -> Word:
+    """The word with the pre-tokenizers' rewrites, such as a word mark, and none of their cuts."""
     if word.added_id is not None:
         return word
     piece, at = word.piece, word.piece.starts[0]
@@ -76,7 +77,10 @@ def _rewritten(pipeline: Pipeline, word: Word, place: Place) -> Word:
 
 
 def _behind_mark(marked: str, plain: Aligned, at: int) -> Aligned:
-    """Aligns text with its form that has no mark, from the end. What is left in front takes no room."""
+    """Gives text with a word mark the origins of the same text without it.
+
+    The two are matched from their ends. What is left over in front is the mark, and gets an empty span.
+    """
     extra = len(marked) - len(plain.text)
     if extra <= 0:
         return Aligned(marked, plain.starts[-extra:], plain.ends[-extra:], at)
