@@ -40,7 +40,7 @@ def check(component: Component, trial: Trial) -> None:
         for member in members(component):
             warn_if_not_built(member)
     inputs, hosted_laws = _inputs_and_hosted_laws(component, trial)
-    is_random = isinstance(component, Model) and not component.cacheable
+    is_random = not getattr(component, "cacheable", True)
     laws = laws_of(component)
     repeatable = {TWICE: _alike(component, component), SPEC: _alike(read, component), **hosted_laws}
     trial.enforce(laws if is_random else {**laws, **repeatable}, inputs)

@@ -3,7 +3,7 @@
 import json
 import pickle
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tokfw._components import Place
 from tokfw._decoding.detokenizer import Detokenizer
@@ -13,6 +13,9 @@ from tokfw._pipeline.steps import steps_of
 from tokfw._tokenizer import Tokenizer
 from tokfw.testing import _samples
 from tokfw.testing._trial import Laws, Refused, Trial, require, same
+
+if TYPE_CHECKING:
+    from tokfw._engine.pipeline import CompiledPipeline
 
 NO_EXCEPTION = "no input raises an exception"
 SPANS = "spans are in order and in bounds"
@@ -69,7 +72,7 @@ def _encoding_laws(tokenizer: Tokenizer, copies: Mapping[str, Tokenizer]) -> Law
         IDS: known_ids,
         STREAM: lambda text: _compare_stream(tokenizer, encoded(text)[0]),
     }
-    if not tokenizer.model.cacheable:
+    if tokenizer._pipeline.is_random:
         return laws
     twice = {TWICE: lambda text: same("first", encoded(text), "then", encoded(text))}
     return {**laws, **twice, **{law: alike(copy) for law, copy in copies.items()}, **kernel_laws(tokenizer)}
@@ -80,6 +83,7 @@ def kernel_laws(tokenizer: Tokenizer) -> Laws:
     pipeline = tokenizer._pipeline
     if type(pipeline) is Pipeline:
         return {}
+    runner = cast("CompiledPipeline", pipeline).runner
     steps = steps_of(tokenizer.normalizer), steps_of(tokenizer.pre_tokenizer)
     twin = Pipeline(tokenizer._vocabulary, *steps, tokenizer.model)
 
@@ -91,6 +95,10 @@ def kernel_laws(tokenizer: Tokenizer) -> Laws:
                 continue
             same("compiled ids", list(pipeline.ids(text, False, place)), "in Python", list(expected.ids))
             same("compiled", pipeline.trace(text, False, place), "in Python", expected)
+            # Truncation reads only the start of a text, so a kernel must not guess how that goes on.
+            for end in (len(text) // 2, len(text) - 1):
+                start = runner.trace_start(text[:end], False, place)
+                same(f"the start {text[:end]!r}", start, "the whole", expected.part(range(len(start.ids))))
 
     return {KERNEL: compare}
 

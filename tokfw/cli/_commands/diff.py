@@ -39,7 +39,7 @@ def _load_both(sources: tuple[str, str], options: dict[str, Any]) -> list[tokfw.
         except tokfw.InputError as refusal:
             refusals.append(refusal)
             tok = load(source)
-        if not tok.model.cacheable:
+        if tok._pipeline.is_random:
             raise tokfw.InputError(
                 f"{source} gives random ids, as with BPE dropout, so it cannot be compared"
             )
