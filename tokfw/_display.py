@@ -24,6 +24,11 @@ def escaped(text: str) -> str:
     return _UNSEEN.sub(_escape, text)
 
 
+def harmless(message: str) -> str:
+    """A message made safe for a terminal, whatever names and content it quotes. It keeps its lines."""
+    return _OBEYED.sub(lambda match: match[0] if match[0] in "\n\t" else _escape(match), message)
+
+
 def quoted(text: str) -> str:
     return '"' + escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 

@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import json
 import os
 import subprocess
@@ -8,6 +9,8 @@ import tracemalloc
 import daily
 import pytest
 import real
+
+import tokfw
 
 TEXT = "Hello wörld\r\n"
 
@@ -55,6 +58,39 @@ def test_a_bad_file_is_named_and_the_others_are_counted(monkeypatch, folder):
     assert "old is not UTF-8: byte 7" in result.stderr
     assert "gone\\x1b: No such file" in result.stderr
     assert rows(daily.run(monkeypatch, "count", "gpt2", "old", "--encoding", "cp1252"))[0][:2] == ["6", "14"]
+
+
+def test_with_a_field_the_documents_are_counted_as_corpus_reads_them(monkeypatch, folder):
+    (folder / "data").mkdir()
+    (folder / "data/a.jsonl.gz").write_bytes(gzip.compress(b'{"body": "Hello world"}\n{"body": "Hi"}\n'))
+    (folder / "data/b.csv").write_bytes(b"id,body\r\n1,Hello\r\n")
+    (folder / "data/README.md").write_text("About")
+    result = daily.run(monkeypatch, "count", "bert", "data", "gone", "--field", "body", "--json")
+    report = json.loads(result.stdout)
+    assert [(f["tokens"], f["bytes"]) for f in report["files"]] == [(4 + 3, 13), (3, 5)]
+    assert (result.exit_code, report["total"]["tokens"]) == (1, 10)
+    assert "README.md" in result.stderr and "gone: no such file" in result.stderr
+
+
+def test_lines_and_records_can_come_from_standard_input(monkeypatch):
+    assert rows(daily.run(monkeypatch, "count", "gpt2", "--lines", stdin="Hi\n\nHi\n")) == [
+        ["2", "4", "2.00"]
+    ]
+    result = daily.run(monkeypatch, "count", "gpt2", "--field", "text", stdin='{"text": "Hi"}')
+    assert rows(result) == [["1", "2", "2.00"]]
+
+
+def test_a_glob_that_no_shell_has_expanded_names_its_files(monkeypatch):
+    assert [row[-1] for row in rows(daily.run(monkeypatch, "count", "gpt2", "[ab]"))] == ["a", "b", "total"]
+
+
+def test_lack_of_memory_names_the_file(monkeypatch):
+    def exhaust(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(tokfw.Tokenizer, "count", exhaust)
+    result = daily.run(monkeypatch, "count", "gpt2", "a")
+    assert (result.exit_code, result.stderr.split(".")[0]) == (1, "Error: a: there is not enough memory")
 
 
 def test_an_unknown_encoding_is_wrong_usage(monkeypatch):

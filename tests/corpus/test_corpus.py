@@ -99,6 +99,7 @@ def test_the_files_of_format_version_1_are_these(source, out):
                 "format": "jsonl",
                 "bytes": 49,
                 "crc32": [f"{zlib.crc32(source.read_bytes()):08x}"],
+                "task": 0,
             }
         ],
         "shards": [
@@ -309,7 +310,9 @@ def test_the_fingerprint_changes_with_the_ids():
         tok.replace(normalizer=normalizers.Lowercase()),
         tok.replace(normalizer=normalizers.NFKC()),
         tok.replace(model=attrs.evolve(tok.model, merges=tok.model.merges[:-1])),
-        tok.replace(post_processor=BertProcessing(sep=("a", 1), cls=("b", 2))),
+        tok.replace(
+            post_processor=BertProcessing(sep=("a", tok.token_to_id("a")), cls=("b", tok.token_to_id("b")))
+        ),
         tok.with_added_tokens(["<x>"]),
         tok.with_added_tokens([tokfw.AddedToken("<x>", special=True)]),
         tok.with_added_tokens([tokfw.AddedToken("<x>", lstrip=True)]),

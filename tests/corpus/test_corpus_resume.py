@@ -180,24 +180,11 @@ def test_a_run_that_stopped_at_bad_input_goes_on_with_skip_bad(earlier):
         ({"add_special_tokens": False}, "the option add_special_tokens"),
         ({"split_special_tokens": True}, "the option split_special_tokens"),
         ({"inputs": ["a.jsonl"]}, r"the input \S*b\.jsonl is gone"),
-        ({"inputs": ["b.jsonl", "a.jsonl"]}, "the inputs are in another order"),
+        ({"chat": True, "template": "chatml"}, ".*it lacked --chat"),
     ],
 )
 def test_a_change_is_refused_and_named(earlier, changes, message):
     assert_refused(earlier, message, **changes)
-
-
-def test_a_changed_input_is_refused_even_with_its_old_size_and_time(tmp_path, earlier):
-    path = tmp_path / "b.jsonl"
-    status = path.stat()
-    path.write_bytes(path.read_bytes().replace(b"broken", b"BROKEN"))
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert_refused(earlier, r"the input \S*b\.jsonl has changed")
-
-
-def test_a_new_input_is_refused(tmp_path, earlier):
-    (tmp_path / "c.jsonl").write_bytes(jsonl(["c"]))
-    assert_refused(earlier, r"the input \S*c\.jsonl is new", inputs="*.jsonl")
 
 
 def test_inputs_may_be_moved_and_the_tokenizer_spelt_otherwise(tmp_path, earlier):

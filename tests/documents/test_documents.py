@@ -1,12 +1,12 @@
-"""The readers of plain text, JSON Lines and Parquet."""
+"""The readers of plain text, JSON Lines and Parquet, and what all readers share."""
 
 import bz2
 import codecs
 import contextlib
 import gzip
+import io
 import json
 import lzma
-import os
 import re
 import sys
 import tarfile
@@ -20,8 +20,13 @@ from hypothesis import strategies as st
 from shards import jsonl, some_texts
 
 import tokfw
-from tokfw._documents import Piece, blocks, divide, documents, examine, lines_before
+from tokfw._documents import documents
+from tokfw._documents._batches import Field, Piece
+from tokfw._documents._files import examine
+from tokfw._documents._lines import lines_before
+from tokfw._documents._reading import blocks, divide
 
+TEXT = Field("text")
 TEXTS = ["one", "", "two\r\nlines", "é 語 \u2028 \x85 🙂", " spaced "]
 ZSTD_MODULE = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 PACKERS = {".gz": gzip.compress, ".zst": zstandard.compress, ".xz": lzma.compress, ".bz2": bz2.compress}
@@ -74,6 +79,7 @@ def test_padding_between_and_after_streams_is_passed_over(read, suffix, padding)
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
+@pytest.mark.filterwarnings("ignore:.*NUL")  # damage can unpack to anything before its checksum fails
 def test_no_damaged_byte_of_a_later_stream_loses_documents_in_silence(read, suffix):
     first, second = PACKERS[suffix](jsonl(["a"])), PACKERS[suffix](jsonl(["b"]))
     for at in range(len(second)):
@@ -143,14 +149,9 @@ def test_odd_values_in_other_fields_do_no_harm(read):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (json.dumps([{"text": "a"}, {"text": "b"}]), "a JSON array"),
-        (json.dumps([{"text": "a"}], indent=2), "a JSON array"),
-        (json.dumps([{"text": "a" * 100_000}]), "a JSON array"),
-        (json.dumps({"text": "a"}, indent=2), "JSON over several lines"),
         ('{"text": "a"}\r{"text": "b"}\r', "CR alone"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     ],
-    ids=range(6),
 )
 def test_what_stands_in_the_place_of_json_lines_is_named(read, content, cause):
     with pytest.raises(tokfw.InputError, match=cause):
@@ -189,8 +190,8 @@ def test_pieces_hold_each_line_once_with_its_number(tmp_path_factory, lines, pie
     lines = ["first", "second", *lines]  # or a lone CR could pass for the file's line end
     path.write_bytes("\n".join(lines).encode())
     found = []
-    for piece in divide(examine([path], lines=True)[0], "text", piece_size):
-        for batch in (block.parse() for block in blocks(piece, "text", block_size)):
+    for piece in divide(examine([str(path)], TEXT, lines=True)[0], TEXT, piece_size):
+        for batch in (block.parse() for block in blocks(piece, TEXT, block_size)):
             found += zip((line + lines_before(piece) for line in batch.lines), batch.texts, strict=True)
     assert found == [(i, line.removesuffix("\r")) for i, line in enumerate(lines, 1) if line.strip()]
 
@@ -206,9 +207,9 @@ def test_parquet_columns_of_text_are_read(read, kind):
 def test_a_parquet_file_is_divided_whatever_its_row_groups(tmp_path, row_group_size):
     texts = some_texts(1000)
     (tmp_path / "a.parquet").write_bytes(parquet({"text": texts}, row_group_size=row_group_size))
-    pieces = divide(examine([tmp_path / "a.parquet"])[0], "text", 8000)
+    pieces = divide(examine([str(tmp_path / "a.parquet")], TEXT)[0], TEXT, 8000)
     assert len(pieces) >= 4
-    assert [t for piece in pieces for b in blocks(piece, "text", 999) for t in b.parse().texts] == texts
+    assert [t for piece in pieces for b in blocks(piece, TEXT, 999) for t in b.parse().texts] == texts
 
 
 @pytest.mark.parametrize(
@@ -232,8 +233,8 @@ def test_a_damaged_row_group_costs_no_other(tmp_path):
     content = bytearray(parquet({"text": TEXTS}, row_group_size=2))
     content[4:30] = b"\xff" * 26
     (tmp_path / "a.parquet").write_bytes(content)
-    (file,) = examine([tmp_path / "a.parquet"])
-    batches = [block.parse() for block in blocks(Piece(file, file.size), "text")]
+    (file,) = examine([str(tmp_path / "a.parquet")], TEXT)
+    batches = [block.parse() for block in blocks(Piece(file, file.size), TEXT)]
     assert [text for batch in batches for text in batch.texts] == TEXTS[2:]
     assert "row 1: the file is damaged, so the rows from here to 2" in batches[0].bad[0].describe(file)
 
@@ -252,38 +253,62 @@ def test_a_missing_library_names_its_extra(read, monkeypatch, name, content, mod
         read(name, content)
 
 
-def test_inputs_keep_their_order_and_folders_and_globs_are_sorted(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ["d/b.txt", "d/a/z.txt", "d/a.txt", "d/.git/x.txt", "d/.DS_Store", "[1].txt"]:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(name)
-    (tmp_path / "d/a/up").symlink_to(tmp_path / "d")
-    assert list(documents(["d", "[1].txt"])) == ["d/a/z.txt", "d/a.txt", "d/b.txt", "[1].txt"]
-    (tmp_path / "d/a/up").unlink()
-    assert list(documents("d/**")) == ["d/a/z.txt", "d/a.txt", "d/b.txt"]
-    assert list(documents("d/*.txt")) == ["d/a.txt", "d/b.txt"]
+@pytest.mark.parametrize(
+    "page",
+    [
+        b"<!DOCTYPE html><html>Sign in</html>",
+        b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>',
+        b"Entry not found",
+        b"404: Not Found",
+        b'{"error": "Invalid username or password."}',
+    ],
+)
+@pytest.mark.parametrize("name", ["a.txt.gz", "a.jsonl.zst", "a.csv.xz", "a.bz2"])
+@pytest.mark.parametrize("lines", [False, True])
+def test_an_error_page_under_an_archive_s_name_is_no_document(read, name, page, lines):
+    with pytest.raises(tokfw.InputError, match=name):
+        read(name, page, lines=lines)
 
 
-def test_an_input_that_gives_no_file_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    os.mkdir("empty")
-    os.mkfifo("pipe")
-    for inputs, message in [
-        ("a.jsonl", "no such file"),
-        ("*.jsonl", "matches no files"),
-        ("empty", "holds no files"),
-        ("pipe", "is a pipe"),
-        ([], "no inputs"),
-        ([5], "must be a path"),
-    ]:
-        with pytest.raises(tokfw.InputError, match=message):
-            list(documents(inputs))
+def test_text_that_was_unpacked_under_its_old_name_is_read_with_a_warning(read):
+    with pytest.warns(tokfw.TokfwWarning, match=r"a\.txt\.gz is not compressed"):
+        assert read("a.txt.gz", b"Rain today, sun tomorrow.") == ["Rain today, sun tomorrow."]
 
 
-def test_a_readme_among_records_and_a_repeated_file_get_a_warning(tmp_path):
-    (tmp_path / "a.jsonl").write_bytes(jsonl(["a"]))
-    with pytest.warns(tokfw.TokfwWarning, match="more than once"):
-        assert list(documents([tmp_path, tmp_path / "a.jsonl"])) == ["a", "a"]
-    (tmp_path / "README.md").write_text("About")
-    with pytest.warns(tokfw.TokfwWarning, match=r"README\.md is read as plain text"):
-        assert list(documents(tmp_path)) == ["About", "a"]
+def test_files_with_nuls_are_read_as_they_are_with_one_warning(tmp_path):
+    text = "".join(f"file{i:03}\0" for i in range(100))
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(text)
+    with pytest.warns(tokfw.TokfwWarning, match=r"a\.txt \(like 1 more\) has NUL.*--encoding") as warned:
+        assert list(documents(tmp_path)) == [text, text]
+    assert len(warned) == 1
+    assert list(documents(tmp_path, encoding="utf-8")) == [text, text]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        jsonl(["a", "b"]),
+        gzip.compress(jsonl(["a", "b"])),
+        b'[{"text": "a"}, {"text": "b"}]',
+        b'{\n "text": "a"\n}\n{\n "text": "b"\n}',
+        b"id;text\n1;a\n2;b",
+        parquet({"text": ["a", "b"]}),
+    ],
+    ids=["jsonl", "gzip", "array", "indented", "csv", "parquet"],
+)
+def test_the_content_tells_the_format_of_standard_input(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert list(documents("-")) == ["a", "b"]
+
+
+def test_bad_standard_input_is_named_as_that(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(jsonl(["a"]) + b"{")))
+    with pytest.raises(tokfw.InputError, match=r"^standard input, line 2"):
+        list(documents("-"))
+
+
+def test_no_error_holds_an_escape_sequence_from_a_name_or_a_key(read):
+    with pytest.raises(tokfw.InputError, match=r"a\\x1b\[2J\.jsonl, line 1") as raised:
+        read("a\x1b[2J.jsonl", b'{"\xc2\x9b2J": 1}')
+    assert str(raised.value).isprintable()

@@ -20,13 +20,17 @@ def test_latin_text_needs_no_mark(encoding):
     assert decode_text(TEXT.encode(encoding), "a") == TEXT
 
 
-def test_the_spaces_of_other_scripts_give_utf_16_away():
-    assert decode_text(("привет всем " * 9).encode("utf-16-le"), "a") == "привет всем " * 9
+def test_a_few_nuls_are_too_little_to_guess_utf_16_from():
+    text = "привет всем " * 9
+    with pytest.warns(tokfw.TokfwWarning, match="a has NUL bytes.*--encoding utf-16-le"):
+        decode_text(text.encode("utf-16-le"), "a")
+    assert decode_text(text.encode("utf-16-le"), "a", "utf-16-le") == text
 
 
-@pytest.mark.parametrize("text", ["", "\0", "a\0b", "one\0two\0three\0", "\0" * 50])
+@pytest.mark.parametrize("text", ["\0", "a\0b", "one\0two\0three\0", "\0" * 50, "seven b\0" * 99], ids=len)
 def test_utf_8_may_hold_nul(text):
-    assert decode_text(text.encode(), "a") == text
+    with pytest.warns(tokfw.TokfwWarning, match="NUL"):
+        assert decode_text(text.encode(), "a") == text
 
 
 def test_another_encoding_is_an_error_until_it_is_named():

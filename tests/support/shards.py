@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy
+import pyarrow
 
 LOOPBACK_ONLY = Path(__file__).resolve().parents[2] / "scripts" / "loopback-only"
 COMMAND = [sys.executable, "-P", "-m", "tokfw", "corpus"]
@@ -91,3 +92,11 @@ def contents(folder):
 def identities(folder):
     """What changes when a shard is written again."""
     return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob("shard-*")}
+
+
+def arrow(texts):
+    """An Arrow stream, as `datasets` saves one, with two rows in each batch."""
+    table, sink = pyarrow.table({"text": texts}), pyarrow.BufferOutputStream()
+    with pyarrow.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table, 2)
+    return sink.getvalue().to_pybytes()

@@ -1,5 +1,6 @@
-"""Decompresses files. If an archive is cut off or damaged, all that comes before that place is kept."""
+"""Decompresses and decodes files. All that comes before a cut or a damaged place is kept."""
 
+import codecs
 import importlib
 import io
 import re
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from tokfw._documents._text import SPOIL
 from tokfw._errors import missing_extra
 
 SUFFIXES = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".xz": "xz", ".bz2": "bzip2"}
@@ -51,6 +53,14 @@ def unpacked(file: io.BufferedReader, compression: str | None) -> Iterator[bytes
         if getattr(error, "errno", None):  # the disk or the network failed, not the archive
             raise
         raise Damaged(f"the {compression} archive is damaged ({error})") from error
+
+
+def decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[str]:
+    """The text of a file's content, in chunks, with a lone surrogate in the place of bad bytes."""
+    try:
+        yield from codecs.iterdecode(chunks, encoding, SPOIL)
+    except UnicodeError as error:  # some codecs refuse a stream as a whole
+        raise Damaged(f"the file is not {encoding.upper()} ({error})") from error
 
 
 def _unpacker(compression: str) -> tuple[Callable[[io.BufferedReader], Iterator[bytes]], type[Exception]]:

@@ -3,114 +3,185 @@
 import codecs
 import io
 import json
-import os
 import re
-import stat
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Literal, NamedTuple
+import shutil
+import sys
+from pathlib import PurePath
 
+from tokfw._display import escaped
+from tokfw._documents import _csv
 from tokfw._documents._archives import SUFFIXES, Content, compression_of, unpacked
-from tokfw._documents._text import check_encoding, encoding_of
+from tokfw._documents._batches import Field, Format, InputFile
+from tokfw._documents._finding import STANDARD_INPUT
+from tokfw._documents._stores import is_url, parts_of, reading, store_of
+from tokfw._documents._text import SPOIL, check_encoding, may_be_utf_16, warn_of_nuls
 from tokfw._errors import InputError, warn
-
-Format = Literal["text", "lines", "jsonl", "parquet"]
+from tokfw.files import codec_of
 
 _HEAD = 1 << 16
 _JSON_SUFFIXES = {".json", ".jsonl", ".jsonlines", ".ldjson", ".ndjson"}
+_CSV_SUFFIXES = {".csv", ".tsv", ".tab"}
+_MARKUP_SUFFIXES = {".htm", ".html", ".xhtml", ".xml"}
 # Each of these is valid UTF-8 at times, and would pass for plain text.
 _NOT_DOCUMENTS = {
     rb"(?s).{257}ustar(?:\x0000|  \x00)": "is a tar archive. Unpack it first.",
-    rb"PK\x03\x04": "is a zip archive. Unpack it first.",
-    rb"ARROW1\x00\x00|\xff\xff\xff\xff": "is an Arrow file. Save it as Parquet.",
+    rb"PK\x03\x04": "is a zip archive. Unpack it first or, if it is a spreadsheet, save it as CSV.",
     rb"version https://git-lfs": "is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
 }
+# What servers send in the place of a file: a page of HTML or XML, or a line such as "404: Not Found".
+_ERROR_PAGE = (
+    r"(?is)<[!?a-z]|(?=.{0,2000}\Z).*\b([45]\d\d|errors?|not found|forbidden|denied|unauthori[sz]ed|invalid"
+    r"|restricted|expired|unavailable|too many|bad (gateway|request)|timed? ?out)\b"
+)
 
 
-class InputFile(NamedTuple):
-    """A file as it was when it was examined. In the format "lines", each line of text is a document."""
-
-    path: str
-    size: int
-    modified: int
-    format: Format
-    compression: str | None = None
-    encoding: str = "utf-8"
-    mark: int = 0
-    """The length of its byte-order mark."""
-
-    @property
-    def unit(self) -> str:
-        return "row" if self.format == "parquet" else "line"
-
-
-def examine(paths: Iterable[Path], encoding: str | None = None, lines: bool = False) -> list[InputFile]:
+def examine(
+    paths: list[str], field: Field, encoding: str | None = None, lines: bool = False, copy: str = ""
+) -> list[InputFile]:
+    """What each file is. Standard input is first saved as `copy`, to be read more than once."""
     if encoding is not None:
         check_encoding(encoding)
-    files = []
-    for path in paths:
-        try:
-            files.append(_examine(path, encoding, "lines" if lines else "text"))
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
-    _warn_of_strays(files)
+    examiner = _Examiner(field, encoding, lines, copy)
+    if any(map(is_url, paths)):  # each takes a few requests
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(16) as pool:
+            files = list(pool.map(examiner.examine, paths))
+    else:
+        files = list(map(examiner.examine, paths))
+    if examiner.with_nuls:
+        warn_of_nuls(_first_of(examiner.with_nuls))
+    if examiner.unpacked:
+        warn(f"{_first_of(examiner.unpacked)} is not compressed, despite its name, and is read as plain text")
+    _warn_of_text_among_records(files)
     return files
 
 
-def _examine(path: Path, encoding: str | None, plain: Format) -> InputFile:
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise InputError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file.")
-    known = os.fspath(path), status.st_size, status.st_mtime_ns
-    suffix = path.suffix.lower()
-    with path.open("rb") as file:
-        compression = compression_of(file.peek(), suffix)
-        head = io.BufferedReader(Content(unpacked(file, compression))).read(_HEAD)
-    suffix = Path(path.stem).suffix.lower() if suffix in SUFFIXES else suffix
-    for magic, what in _NOT_DOCUMENTS.items():
-        if re.match(magic, head):
-            raise InputError(f"{path} {what}")
-    if suffix == ".parquet" or head.startswith((b"PAR1\x15", b"PAR1\x19")):
-        if compression:
-            raise InputError(f"{path} is Parquet inside a {compression} archive. Unpack it first.")
-        return InputFile(*known, "parquet")
-    codec, mark = encoding_of(head, encoding)
-    start = head[mark:].decode(codec, "replace").lstrip()
-    is_json = suffix in _JSON_SUFFIXES or (suffix != ".txt" and _starts_with_a_record(start, len(head)))
-    if is_json:
-        _check_layout(path, start)
-    if (is_json or plain == "lines") and "\r" in start.rstrip() and "\n" not in start.rstrip():
-        raise InputError(f"{path} ends its lines with CR alone. Convert it, as with: tr '\\r' '\\n'")
-    return InputFile(*known, "jsonl" if is_json else plain, compression, codecs.lookup(codec).name, mark)
+def head_of(path: str) -> tuple[str | None, bytes]:
+    """A file's compression, and the start of its content with that undone."""
+    with store_of(path).open(path, _HEAD) as stored:
+        compression = compression_of(stored.peek(), PurePath(parts_of(path)[-1]).suffix.lower())
+        return compression, io.BufferedReader(Content(unpacked(stored, compression))).read(_HEAD)
+
+
+class _Examiner:
+    """Examines files, and collects the names of those that deserve a warning."""
+
+    def __init__(self, field: Field, encoding: str | None, lines: bool, copy: str) -> None:
+        self._field, self._encoding, self._lines, self._copy = field, encoding, lines, copy
+        self.with_nuls: list[str] = []
+        self.unpacked: list[str] = []
+
+    def examine(self, path: str) -> InputFile:
+        is_piped = path == STANDARD_INPUT
+        name, file_name = ("standard input", "") if is_piped else (path, parts_of(path)[-1].lower())
+        if is_piped:
+            path = _save_standard_input(self._copy)
+        with reading(name):
+            status = store_of(path).status(path)
+            compression, head = head_of(path)
+        named_as_archive = PurePath(file_name).suffix in SUFFIXES
+        suffix = PurePath(PurePath(file_name).stem if named_as_archive else file_name).suffix
+        for magic, what in _NOT_DOCUMENTS.items():
+            if re.match(magic, head):
+                raise _refusal(name, what)
+        if columnar := _columnar_format(suffix, head):
+            if compression:
+                raise _refusal(
+                    name, f"is {columnar.title()} inside a {compression} archive. Unpack it first."
+                )
+            return InputFile(path, name, status, columnar, unit="row")
+
+        # The readers drop a mark of UTF-8 wherever it starts a line, since files joined by `cat` keep theirs.
+        codec = codecs.lookup(codec_of(head, self._encoding)).name.removesuffix("-sig")
+        start = head.decode(codec, SPOIL).removeprefix("\ufeff").strip()
+        format = self._text_format(suffix, start, len(head) == _HEAD, is_piped)
+        if (
+            named_as_archive and not compression
+        ):  # a download may be unpacked and keep its name, or have failed
+            self._check_unpacked(name, suffix, start, format)
+        if format in ("jsonl", "lines") and "\r" in start and "\n" not in start:
+            raise _refusal(name, "ends its lines with CR alone. Convert it, as with: tr '\\r' '\\n'")
+        if self._field.chat and format in ("text", "lines") and start:
+            raise _refusal(name, "is plain text, and conversations must be records, as in JSON Lines.")
+        if may_be_utf_16(head, self._encoding):
+            self.with_nuls.append(name)
+        unit = "item" if format == "json" and "\n" not in start else "line"
+        return InputFile(path, name, status, format, compression, codec, unit)
+
+    def _text_format(self, suffix: str, start: str, is_cut: bool, is_piped: bool) -> Format:
+        """The format of a file whose text begins with `start`, and goes on beyond that if `is_cut`."""
+        first, _, rest = start.partition("\n")
+        is_one_line = _is_json(first) or (is_cut and not rest)
+        # A line of conversations may be a bare list of messages, which is no array of records.
+        is_message_list = self._field.chat and re.match(r'\[\s*\{\s*"(role|content)"', first) and is_one_line
+        if suffix in _JSON_SUFFIXES or is_piped or (suffix == "" and not self._lines):
+            is_array = re.match(r'\[\s*(\{\s*"|\]\Z)' if suffix == "" else r'\[\s*([{"\]]|\Z)', start)
+            if is_array and is_message_list:
+                return "jsonl"
+            if is_array and not (_is_json(first) and rest and suffix not in ("", ".json")):
+                return "json"
+            if re.match(r'\{\s*\n\s*"', start) and (suffix or is_piped):
+                return "json"
+        if suffix in _JSON_SUFFIXES or (suffix != ".txt" and re.match(r'\{\s*"', first) and is_one_line):
+            return "jsonl"
+        if self._lines:
+            return "lines"
+        if suffix in _CSV_SUFFIXES or (is_piped and _csv.is_header(first, self._field.name)):
+            return "csv"
+        return "text"
+
+    def _check_unpacked(self, name: str, suffix: str, start: str, format: Format) -> None:
+        is_plain = format in ("text", "lines")
+        # A page in the place of records fails as a record too, but that error would not name the cause.
+        is_suspect = suffix not in _MARKUP_SUFFIXES if is_plain else start.startswith("<")
+        if is_suspect and re.match(_ERROR_PAGE, start):
+            raise _refusal(
+                name,
+                f"is no archive, and looks like a server's error page: it starts with {start[:40]!r}. "
+                "Get the file again or, if this is its true text, take the archive's suffix off its name.",
+            )
+        if is_plain:
+            self.unpacked.append(name)
+
+
+def _refusal(name: str, what: str) -> InputError:
+    return InputError(f"{escaped(name)} {what}")
+
+
+def _save_standard_input(path: str) -> str:
+    if sys.stdin is None:
+        raise InputError("standard input is closed")
+    if sys.stdin.isatty():
+        print("Reading standard input; Ctrl-D ends it.", file=sys.stderr)
+    with open(path, "wb") as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+    return path
+
+
+def _columnar_format(suffix: str, head: bytes) -> Format | None:
+    if head.startswith((b"PAR1\x15", b"PAR1\x19")):
+        return "parquet"
+    if head.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")) or suffix in (".arrow", ".arrows", ".feather"):
+        return "arrow"
+    return "parquet" if suffix == ".parquet" else None
 
 
 def _is_json(text: str) -> bool:
     try:
-        json.loads(text)
+        json.loads(text, parse_int=float)
     except (ValueError, RecursionError):
         return False
     return True
 
 
-def _starts_with_a_record(start: str, head_size: int) -> bool:
-    first, newline, _ = start.partition("\n")
-    is_cut = not newline and head_size == _HEAD
-    return bool(re.match(r'\{\s*"', first)) and (is_cut or _is_json(first))
+def _first_of(names: list[str]) -> str:
+    return escaped(min(names)) + (f" (like {len(names) - 1} more)" if len(names) > 1 else "")
 
 
-def _check_layout(path: Path, start: str) -> None:
-    """Refuses JSON that is not one record a line, of which every line would be bad."""
-    first, _, rest = start.partition("\n")
-    if re.match(r'\[\s*[{"\]]', start) and not (_is_json(first) and rest.strip()):
-        raise InputError(f"{path} is a JSON array, not JSON Lines. Convert it, as with: jq -c '.[]'")
-    if re.match(r'\{\s*\n\s*"', start):
-        raise InputError(f"{path} is JSON over several lines, not JSON Lines. Convert it, as with: jq -c .")
-
-
-def _warn_of_strays(files: list[InputFile]) -> None:
-    """A data set's folder often holds a README or a licence too."""
-    plain = [file for file in files if file.format in ("text", "lines") and file.size]
-    strays = [file.path for file in plain if ".txt" not in Path(file.path.lower()).suffixes]
-    if strays and any(file.format in ("jsonl", "parquet") for file in files):
-        more = f" (as are {len(strays) - 1} more)" if len(strays) > 1 else ""
-        warn(f"{strays[0]} is read as plain text{more}. If it is no data, name the inputs with a glob.")
+def _warn_of_text_among_records(files: list[InputFile]) -> None:
+    """A file of notes or a script may lie among the data, under a name that marks no stray."""
+    plain = [file for file in files if file.format in ("text", "lines")]
+    odd = [file.name for file in plain if file.size and ".txt" not in PurePath(file.name.lower()).suffixes]
+    if odd and len(plain) < len(files):
+        warn(f"{_first_of(odd)} is read as plain text. If it is no data, name the inputs with a glob.")

@@ -1,15 +1,14 @@
-"""Reads plain text and JSON Lines."""
+"""Reads plain text and JSON Lines. Workers can share such a file, since a line can be found from any byte."""
 
-import codecs
 import io
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
-from tokfw._documents._archives import Content, Damaged, unpacked
-from tokfw._documents._batches import Bad, Batch, Block, Piece, bad_block
-from tokfw._documents._files import InputFile
+from tokfw._documents._archives import Content, Damaged, decoded, unpacked
+from tokfw._documents._batches import Bad, Batch, Block, Field, InputFile, Piece, bad_block
 from tokfw._documents._records import parse_lines, parse_records, parse_records_to_utf8
+from tokfw._documents._stores import reading, store_of
 from tokfw._documents._text import decode_text
 from tokfw._errors import InputError
 
@@ -17,13 +16,9 @@ from tokfw._errors import InputError
 _COMPRESSION_RATIO = 3
 _BUFFER = 1 << 18
 
-# A lone surrogate in the place of bad bytes spoils their own line and no other.
-_SPOIL = "tokfw-spoil"
-codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))
-
 
 def _can_seek(file: InputFile) -> bool:
-    return file.format != "text" and not file.compression and file.encoding == "utf-8"
+    return file.format in ("jsonl", "lines") and not file.compression and file.encoding == "utf-8"
 
 
 def divide(file: InputFile, size: int) -> list[Piece]:
@@ -36,31 +31,31 @@ def divide(file: InputFile, size: int) -> list[Piece]:
 
 def lines_before(piece: Piece) -> int:
     """What to add to a line of the piece to get its line in the file. It reads all that comes before."""
-    if not piece.start or piece.file.format == "parquet":
+    if not piece.start or piece.file.unit != "line":
         return 0
     count, left = 1, piece.start - 1
-    with open(piece.file.path, "rb") as file:
-        while chunk := file.read(min(left, 1 << 20)):
+    with reading(piece.file.name), store_of(piece.file.path).open(piece.file.path) as stored:
+        while chunk := stored.read(min(left, 1 << 20)):
             count, left = count + chunk.count(b"\n"), left - len(chunk)
     return count
 
 
-def blocks(piece: Piece, field: str, size: int, utf8: bool) -> Iterator[Block]:
-    with io.BufferedReader(io.FileIO(piece.file.path), _BUFFER) as stored:
-        if piece.file.format == "text":
-            yield _whole(piece.file, stored)
-            return
-        records = parse_records_to_utf8 if utf8 else parse_records
-        parse = partial(records, field=field) if piece.file.format == "jsonl" else parse_lines
-        chunks = _in_range if _can_seek(piece.file) else _from_the_start
-        line, position = 1, piece.start
-        try:
-            for lines in chunks(piece, stored, size):
-                work = partial(parse, lines, line, piece.file.encoding)
-                yield Block(work, sum(map(len, lines)), stored.tell() - position, len(lines))
-                line, position = line + len(lines), stored.tell()
-        except Damaged as error:
-            yield bad_block(line, f"{error}, so this line and all after it are missing. Get the file again.")
+def blocks(piece: Piece, stored: io.BufferedReader, field: Field, size: int, utf8: bool) -> Iterator[Block]:
+    if piece.file.format == "lines":
+        parse = partial(parse_lines)
+    elif utf8 and not field.chat:
+        parse = partial(parse_records_to_utf8, field=field.name)
+    else:
+        parse = partial(parse_records, field=field.name, chat=field.chat)
+    chunks = _in_range if _can_seek(piece.file) else _from_the_start
+    line, position = 1, piece.start
+    try:
+        for lines in chunks(piece, stored, size):
+            work = partial(parse, lines, line, piece.file.encoding)
+            yield Block(work, sum(map(len, lines)), stored.tell() - position, len(lines))
+            line, position = line + len(lines), stored.tell()
+    except Damaged as error:
+        yield bad_block(line, f"{error}, so this line and all after it are missing. Get the file again.")
 
 
 def _in_range(piece: Piece, stored: io.BufferedReader, size: int) -> Iterator[list[bytes]]:
@@ -73,14 +68,16 @@ def _in_range(piece: Piece, stored: io.BufferedReader, size: int) -> Iterator[li
         yield lines
 
 
-def _whole_lines(file: io.BufferedReader, size: int) -> list[bytes]:
+def _whole_lines(file: io.BufferedIOBase, size: int) -> list[bytes]:
     """The lines that begin in the next `size` bytes."""
     return file.readlines(size - 1) if size > 1 else [line] if (line := file.readline()) else []
 
 
 def _from_the_start(piece: Piece, stored: io.BufferedReader, size: int) -> Iterator[list[bytes]]:
     chunks = unpacked(stored, piece.file.compression)
-    content = Content(chunks if piece.file.encoding == "utf-8" else _as_utf_8(chunks, piece.file.encoding))
+    if piece.file.encoding != "utf-8":
+        chunks = (text.encode(errors="surrogatepass") for text in decoded(chunks, piece.file.encoding))
+    content = Content(chunks)
     reader = io.BufferedReader(content, _BUFFER)
     while lines := _whole_lines(reader, size):
         if content.damage and not lines[-1].endswith(b"\n"):
@@ -91,15 +88,8 @@ def _from_the_start(piece: Piece, stored: io.BufferedReader, size: int) -> Itera
         raise Damaged(content.damage)
 
 
-def _as_utf_8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    try:
-        for text in codecs.iterdecode(chunks, encoding, _SPOIL):
-            yield text.encode(errors="surrogatepass")
-    except UnicodeError as error:  # some codecs refuse a stream as a whole
-        raise Damaged(f"the file is not {encoding.upper()} ({error})") from error
-
-
-def _whole(file: InputFile, stored: io.BufferedReader) -> Block:
+def whole(file: InputFile, stored: io.BufferedReader) -> Block:
+    """A plain text file as one document."""
     content = Content(unpacked(stored, file.compression))
     data = io.BufferedReader(content).read() if file.compression else stored.read()
     if content.damage:

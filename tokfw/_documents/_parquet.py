@@ -1,27 +1,27 @@
-"""Reads one column of a Parquet file."""
+"""Reads a Parquet file. Workers can share one, since its footer says where each row group lies."""
 
+import io
 from collections.abc import Iterator
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from tokfw._documents._batches import Bad, Batch, Block, Piece, bad_block
-from tokfw._documents._files import InputFile
-from tokfw._documents._records import missing_field
-from tokfw._errors import missing_extra
+from tokfw._documents._batches import Block, Field, InputFile, Piece, bad_block
+from tokfw._documents._columns import (
+    MOST_ROWS_IN_A_BLOCK,
+    Unreadable,
+    block_of,
+    columns_for,
+    damage_of,
+    pyarrow,
+)
+from tokfw._documents._stores import store_of
 
 # A piece that starts inside a row group must decode all the rows before it, so such pieces are few.
 _MOST_PIECES_IN_A_GROUP = 4
-# A dictionary hides how large the rows are.
-_MOST_ROWS_IN_A_BLOCK = 256
-
-
-class _Unreadable(Exception):
-    pass
 
 
 class _Group(NamedTuple):
-    """A row group: its rows, and the column's bytes with compression undone."""
+    """A row group: its rows, and the field's bytes with compression undone."""
 
     number: int
     start: int
@@ -29,49 +29,55 @@ class _Group(NamedTuple):
     size: int
 
 
-def _pyarrow() -> Any:
+class _Table:
+    """An open file, with the columns to read and the row groups that are not empty."""
+
+    def __init__(self, stored: io.BufferedReader, field: Field) -> None:
+        arrow = pyarrow()
+        try:
+            self._file = arrow.parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False)
+            self._columns = columns_for(field, self._file.schema_arrow)
+        except (arrow.ArrowException, OSError, UnicodeError) as error:
+            raise Unreadable(f"the file is cut off, damaged or not Parquet ({damage_of(error)})") from error
+        self._field = field
+        self.groups = list(self._groups())
+
+    def _groups(self) -> Iterator[_Group]:
+        # A nested column is stored as one column for each leaf, such as messages.list.element.role.
+        name, paths = self._field.name, [column.path for column in self._file.schema]
+        leaves = [i for i, path in enumerate(paths) if path == name or path.startswith(f"{name}.")]
+        row = 0
+        for number in range(self._file.num_row_groups):
+            group = self._file.metadata.row_group(number)
+            if group.num_rows:
+                size = sum(group.column(leaf).total_uncompressed_size for leaf in leaves)
+                yield _Group(number, row, row + group.num_rows, max(size, 1))
+            row += group.num_rows
+
+    def blocks(self, group: _Group, wanted: range, size: int, stored_per_row: float) -> Iterator[Block]:
+        """The wanted rows of a group. Damage costs the rest of this group, and no other."""
+        row = group.start
+        step = max(1, min(size * (group.end - group.start) // group.size, MOST_ROWS_IN_A_BLOCK))
+        try:
+            for batch in self._file.iter_batches(step, [group.number], self._columns, use_threads=False):
+                first, row = max(row, wanted.start), row + len(batch)
+                if first < row:
+                    rows: Any = batch[first - row :][: wanted.stop - first]
+                    yield block_of(rows, first + 1, self._field, stored_per_row)
+                if row >= wanted.stop:
+                    return
+            damage = "its row group ends early"
+        except (pyarrow().ArrowException, OSError) as error:
+            damage = damage_of(error)
+        reason = f"the file is damaged, so the rows from here to {wanted.stop} are missing ({damage})"
+        yield bad_block(max(row, wanted.start) + 1, reason)
+
+
+def divide(file: InputFile, field: Field, size: int) -> list[Piece]:
     try:
-        import pyarrow.parquet  # type: ignore[import-untyped,import-not-found,unused-ignore]
-    except ImportError as error:
-        raise missing_extra("pyarrow", "parquet") from error
-    return pyarrow
-
-
-def _damage(error: Exception) -> str:
-    if isinstance(error, MemoryError) or getattr(error, "errno", None):  # the file is not at fault
-        raise error
-    return " ".join(str(error).split())
-
-
-def _open(stored: Any, field: str) -> tuple[Any, list[_Group]]:
-    arrow = _pyarrow()
-    try:
-        table = arrow.parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False)
-        names = table.schema_arrow.names
-    except (arrow.ArrowException, OSError, UnicodeError) as error:
-        raise _Unreadable(f"the file is cut off, damaged or not Parquet ({_damage(error)})") from error
-    if field not in names:
-        raise _Unreadable(missing_field(field, names))
-    kind = table.schema_arrow.types[names.index(field)]
-    values = kind.value_type if arrow.types.is_dictionary(kind) else kind
-    if str(values) not in ("string", "large_string", "string_view", "null"):
-        raise _Unreadable(f'the field "{field}" has the type {kind}, not text')
-    column = [table.schema.column(i).path for i in range(len(table.schema))].index(field)
-    groups, row = [], 0
-    for number in range(table.num_row_groups):
-        group = table.metadata.row_group(number)
-        if group.num_rows:
-            size = max(group.column(column).total_uncompressed_size, 1)
-            groups.append(_Group(number, row, row + group.num_rows, size))
-        row += group.num_rows
-    return table, groups
-
-
-def divide(file: InputFile, field: str, size: int) -> list[Piece]:
-    try:
-        with open(file.path, "rb") as stored:
-            _, groups = _open(stored, field)
-    except _Unreadable:  # reading it will say why
+        with store_of(file.path).open(file.path) as stored:
+            groups = _Table(stored, field).groups
+    except Unreadable:  # reading it will say why
         groups = []
     pieces: list[Piece] = []
     for _, first, last, group_size in groups:
@@ -84,52 +90,12 @@ def divide(file: InputFile, field: str, size: int) -> list[Piece]:
     return pieces or [Piece(file, 0)]
 
 
-def blocks(piece: Piece, field: str, size: int) -> Iterator[Block]:
-    with open(piece.file.path, "rb") as stored:
-        try:
-            table, groups = _open(stored, field)
-        except _Unreadable as error:
-            yield bad_block(0, str(error))
-            return
-        for group in groups:
-            wanted = range(max(group.start, piece.start), min(group.end, piece.end or group.end))
-            if wanted:
-                yield from _group_blocks(table, group, wanted, field, size, piece.file.size / groups[-1].end)
-
-
-def _group_blocks(
-    table: Any, group: _Group, wanted: range, field: str, size: int, stored_per_row: float
-) -> Iterator[Block]:
-    arrow, row = _pyarrow(), group.start
-    step = max(1, min(size * (group.end - group.start) // group.size, _MOST_ROWS_IN_A_BLOCK))
+def blocks(piece: Piece, stored: io.BufferedReader, field: Field, size: int) -> Iterator[Block]:
     try:
-        for batch in table.iter_batches(step, [group.number], [field], use_threads=False):
-            first, row = max(row, wanted.start), row + len(batch)
-            if first < row:
-                column = batch.column(field)[first - row :][: wanted.stop - first]
-                values = column.cast(arrow.large_binary()).to_pylist()  # pyarrow has not checked the UTF-8
-                length = sum(map(len, filter(None, values))) + len(values)
-                yield Block(
-                    partial(_parse, values, first + 1, field), length, int(len(values) * stored_per_row)
-                )
-            if row >= wanted.stop:
-                return
-        damage = "its row group ends early"
-    except (arrow.ArrowException, OSError) as error:
-        damage = _damage(error)
-    reason = f"the file is damaged, so the rows from here to {wanted.stop} are missing ({damage})"
-    yield bad_block(max(row, wanted.start) + 1, reason)
-
-
-def _parse(values: list[bytes | None], first: int, field: str) -> Batch:
-    texts, rows, bad = batch = Batch([], [], [])
-    for row, value in enumerate(values, first):
-        if value is None:
-            bad.append(Bad(row, f'the field "{field}" is null, not text'))
-            continue
-        try:
-            texts.append(value.decode())
-            rows.append(row)
-        except UnicodeDecodeError as error:
-            bad.append(Bad(row, f'the field "{field}" is not UTF-8: its byte {error.start + 1} is invalid'))
-    return batch
+        table = _Table(stored, field)
+    except Unreadable as error:
+        yield bad_block(0, str(error))
+        return
+    for group in table.groups:
+        if wanted := range(max(group.start, piece.start), min(group.end, piece.end or group.end)):
+            yield from table.blocks(group, wanted, size, piece.file.size / table.groups[-1].end)

@@ -1,6 +1,11 @@
 """Takes one field out of JSON Lines, without the GIL and without making a str.
 
-It knows only strict JSON with the field once in each line. All else is left to `parse_records`.
+The lines are copied into one buffer, and a recursive descent checks each as JSON. It removes each string's
+escapes in place, which works because no character is longer than its escape. The field's text is then a slice
+of the buffer: in `{"id": 7, "text": "a\\nb"}`, the four bytes of `a\\nb` become the three of its text.
+
+Invariant: the kernel gives either what `parse_records` gives, with no bad line, or None. It knows only strict
+JSON with the field once in each line, so all errors and their messages stay in Python.
 """
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize

@@ -1,8 +1,10 @@
 """What the commands read and print: TEXT, a FILE, standard input, and JSON."""
 
+import glob
 import os
 import re
 import sys
+from collections.abc import Iterable
 
 import click
 
@@ -29,6 +31,22 @@ def file_text(name: str, encoding: str | None) -> str:
     if sys.stdin.isatty():
         click.echo("Reading standard input; Ctrl-D ends it.", err=True)
     return decode_text(sys.stdin.buffer.read(), "standard input", encoding)
+
+
+def template_text(template: str | None, encoding: str | None) -> str | None:
+    """The value of --template, which may be the name of a file."""
+    if template is not None and os.path.exists(template) and not os.path.isdir(template):
+        return file_text(template, encoding)
+    return template
+
+
+def with_globs_expanded(names: Iterable[str]) -> list[str]:
+    """Each FILE, or the files that it matches as a glob. Windows' shells leave that to the program."""
+
+    def matches(name: str) -> list[str]:
+        return [] if os.path.lexists(name) else sorted(glob.glob(os.path.expanduser(name), recursive=True))
+
+    return [path for name in names for path in matches(name) or [name]]
 
 
 def print_json(value: object) -> None:

@@ -51,7 +51,7 @@ def fingerprint(tok: Tokenizer) -> str:
 
 def _behaviour(tok: Tokenizer, tokens: list[str]) -> bytes | None:
     """None if the ids are random, or if a probe is refused, as by a model with no unknown token."""
-    if not tok.model.cacheable:
+    if tok._pipeline.is_random:
         return None
     added = [token.content for token in tok.added_tokens]
     short = [*_PROBES, *(f"{token}a {token} b{token.lower()}" for token in added)]
@@ -62,7 +62,7 @@ def _behaviour(tok: Tokenizer, tokens: list[str]) -> bytes | None:
     ]
     try:
         flats = [
-            tok.encode_batch_flat(short + spelt, threads=1),
+            tok.encode_batch_flat(short + spelt, threads=1, split_special_tokens=False),
             tok.encode_batch_flat(short, threads=1, split_special_tokens=True),
         ]
     except Exception:  # a plugin's model may raise anything on text that it was not made for

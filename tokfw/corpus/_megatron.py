@@ -5,7 +5,7 @@ import functools
 import struct
 import sys
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, repeat
 from operator import mul
 from typing import IO, Literal, NamedTuple
@@ -16,6 +16,11 @@ from tokfw.kernel import accelerated
 # The magic, the version, the ids' type, the number of sequences and the number of document bounds.
 _HEADER = struct.Struct("<9sQBQQ")
 _MAGIC, _VERSION = b"MMIDIDX\0\0", 1
+_BOUNDS_AT_ONCE = 1 << 16
+
+# Megatron numbers the data sets of a blend with int16, and the documents of a data set with int32
+# (blended_dataset.py and gpt_dataset.py in megatron/core/datasets).
+MOST_BLENDED, MOST_DOCUMENTS = 32_766, 2**31 - 1
 
 
 class IdType(NamedTuple):
@@ -30,6 +35,7 @@ ID_TYPES = {"uint16": IdType(8, 2, "H"), "int32": IdType(4, 4, "i")}
 
 
 def dtype_for(largest_id: int) -> Literal["uint16", "int32"]:
+    """The type that Megatron's training assumes for such a vocabulary where it does not read the header."""
     return "uint16" if largest_id < 1 << 16 else "int32"
 
 
@@ -62,16 +68,24 @@ def _narrowing() -> Callable[[memoryview], bytearray]:
     return low_halves
 
 
-def index(lengths: "array[int]", dtype: str) -> Iterator[bytes]:
-    """The .idx file of documents with these numbers of tokens."""
-    count, (code, width, _) = len(lengths), ID_TYPES[dtype]
-    if max(lengths, default=0) >= 1 << 31:
-        raise InputError(f"a document has {max(lengths)} tokens, more than an index can count. Divide it.")
-    starts = array("q", accumulate(map(mul, lengths, repeat(width)), initial=0))
-    starts.pop()
+def index(lengths: Callable[[], Iterable["array[int]"]], count: int, dtype: str) -> Iterator[bytes]:
+    """The .idx file of `count` documents. `lengths()` gives their numbers of tokens, in any number of arrays.
+
+    The file has three tables: each document's length, its start in the .bin, and the bounds 0, 1, ..., count.
+    """
+    code, width, _ = ID_TYPES[dtype]
     yield _HEADER.pack(_MAGIC, _VERSION, code, count, count + 1)
-    for numbers in (array("i", lengths), starts, array("q", range(count + 1))):
-        yield _little_endian(numbers).tobytes()
+    for part in lengths():
+        if max(part, default=0) >= 1 << 31:
+            raise InputError(f"a document has {max(part)} tokens, more than an index can count. Divide it.")
+        yield _little_endian(array("i", part)).tobytes()
+    end = 0
+    for part in lengths():
+        starts = array("q", accumulate(map(mul, part, repeat(width)), initial=end))
+        end = starts.pop()
+        yield _little_endian(starts).tobytes()
+    for first in range(0, count + 1, _BOUNDS_AT_ONCE):
+        yield _little_endian(array("q", range(count + 1)[first : first + _BOUNDS_AT_ONCE])).tobytes()
 
 
 def _numbers(file: IO[bytes], offset: int, letter: str, count: int) -> "array[int]":
@@ -84,14 +98,21 @@ def _numbers(file: IO[bytes], offset: int, letter: str, count: int) -> "array[in
     return _little_endian(numbers)
 
 
-def read_documents(
-    index: IO[bytes], ids: IO[bytes], dtype: str, count: int, wanted: range
-) -> Iterator[list[int]]:
-    """Consecutive documents of a shard that should hold `count`."""
-    code, _, letter = ID_TYPES[dtype]
+def read_lengths(index: IO[bytes], count: int) -> "array[int]":
+    """The number of tokens in each of a shard's `count` documents."""
+    return _numbers(index, _HEADER.size, "i", count)
+
+
+def read_spans(index: IO[bytes], dtype: str, count: int, wanted: range) -> Iterator[tuple[int, int]]:
+    """The first token and the length of consecutive documents, in a shard that should hold `count`."""
+    code, width, _ = ID_TYPES[dtype]
     if index.read(_HEADER.size) != _HEADER.pack(_MAGIC, _VERSION, code, count, count + 1):
         raise InputError(f"{index.name} is not the index that the manifest describes")
     lengths = _numbers(index, _HEADER.size + 4 * wanted.start, "i", len(wanted))
     starts = _numbers(index, _HEADER.size + 4 * count + 8 * wanted.start, "q", len(wanted))
-    for start, length in zip(starts, lengths, strict=True):
-        yield _numbers(ids, start, letter, length).tolist()
+    return zip((start // width for start in starts), lengths, strict=True)
+
+
+def read_items(file: IO[bytes], letter: str, start: int, length: int) -> list[int]:
+    """A span of a file that is an array of the type `letter`."""
+    return _numbers(file, start * array(letter).itemsize, letter, length).tolist()

@@ -8,7 +8,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 @contextlib.contextmanager
-def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(title: str, total: int | None, shown: bool) -> Iterator[Callable[[int], None]]:
     """Gives the function that moves it on by some bytes. A log gets a line now and then instead."""
     if not shown:
         yield lambda size: None
@@ -27,7 +27,8 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int]
         bar.advance(task, size)
         if not output.is_interactive and time.monotonic() - printed > _SECONDS_BETWEEN_LINES:
             printed = time.monotonic()
-            output.print(f"{title}: {bar.tasks[0].percentage:.0f}% of {total / 1e6:,.0f} MB")
+            share = f"{bar.tasks[0].percentage:.0f}% of " if total else ""
+            output.print(f"{title}: {share}{(total or bar.tasks[0].completed) / 1e6:,.0f} MB")
 
     with bar if output.is_interactive else contextlib.nullcontext():
         yield advance

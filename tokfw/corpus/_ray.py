@@ -55,10 +55,14 @@ def _knock(address: str) -> None:
 
 
 class Ray:
-    """Joins the cluster at `address`; else uses the Ray that the caller has started; else starts its own."""
+    """Runs on the first of these: the cluster at `address`, the Ray that the caller has started, the cluster
+    at RAY_ADDRESS, and an instance of its own.
+    """
 
     def __init__(self, job: Job, workers: int | None, address: str | None) -> None:
-        self._job, self._workers, self._address = job, workers, address
+        self._job, self._workers, self._is_named = job, workers, address is not None
+        inherited = os.environ.get("RAY_ADDRESS", "").strip()
+        self._address = address or (None if inherited in ("", "local") else inherited)
         self._exits = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -71,7 +75,7 @@ class Ray:
             if not ray.is_initialized():
                 exits.callback(ray.shutdown)
                 self._start()
-            elif self._address is not None:
+            elif self._is_named:
                 raise InputError("this process is connected to Ray already. Leave out the address.")
             self._shared = ray.put(self._pickled_job())
             self._exits = exits.pop_all()
@@ -151,10 +155,11 @@ def _job_of(pickled: bytes) -> Job:
         raise PluginError(
             f"{node} cannot build the tokenizer: {error}. Install its plugins there."
         ) from error
-    if not job.folder.progress.is_dir():
+    if not (job.folder.is_remote or os.path.isdir(job.folder.progress)):
         raise InputError(
             f"{node} does not see {job.folder.path}. It must be on storage that all nodes share."
         )
-    if job.tok.model.cacheable and fingerprint(job.tok) != job.run.tokenizer.fingerprint:
+    tok = job.encoder.tok
+    if not tok._pipeline.is_random and fingerprint(tok) != job.run.tokenizer.fingerprint:
         raise PluginError(f"{node} gets other ids. Install the same tokfw and plugins on every node.")
     return job

@@ -1,11 +1,12 @@
 """Takes the inputs' checksums before a run, so that a later one can tell whether they have changed."""
 
-import os
 import zlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tokfw._documents import InputFile
+from tokfw._display import escaped
+from tokfw._documents._batches import InputFile
+from tokfw._documents._stores import reading, store_of
 from tokfw._errors import InputError
 
 # A checksum for each span lets workers share a large file. CRC-32 is to catch accidents, at a disk's speed.
@@ -42,22 +43,16 @@ def checksums(spans: Spans, advance: Callable[[int], None]) -> list[str]:
     for file, start in spans.starts:
         crc, left = 0, _SPAN
         check_unchanged(file)
-        try:
-            with open(file.path, "rb", buffering=0) as stored:
-                stored.seek(start)
-                while chunk := stored.read(min(left, 1 << 20)):
-                    crc, left = zlib.crc32(chunk, crc), left - len(chunk)
-        except OSError as error:
-            raise InputError(f"cannot read {file.path}: {error.strerror}") from error
+        with reading(file.name), store_of(file.path).open(file.path) as stored:
+            stored.seek(start)
+            while chunk := stored.read(min(left, 1 << 20)):
+                crc, left = zlib.crc32(chunk, crc), left - len(chunk)
         advance(_SPAN - left)
         found.append(f"{crc:08x}")
     return found
 
 
 def check_unchanged(file: InputFile) -> None:
-    try:
-        status = os.stat(file.path)
-    except OSError as error:
-        raise InputError(f"cannot read {file.path}: {error.strerror}") from error
-    if (status.st_size, status.st_mtime_ns) != (file.size, file.modified):
-        raise InputError(f"the input {file.path} changed during the run")
+    with reading(file.name):
+        if store_of(file.path).status(file.path) != file.status:
+            raise InputError(f"the input {escaped(file.name)} changed during the run")

@@ -6,7 +6,7 @@ import click
 import tokfw
 from tokfw._errors import warn
 from tokfw.cli._options import encoding_option, json_option, special_token_options, with_tokenizer
-from tokfw.cli._streams import file_text, print_json, text_or_input
+from tokfw.cli._streams import file_text, print_json, template_text, text_or_input
 from tokfw.files import parse_json
 
 _CHAT_ONLY = ("add_generation_prompt", "template", "trust_content")
@@ -62,9 +62,8 @@ def _print_chat(
 ) -> None:
     from tokfw.chat import Chat
 
-    if template is not None and os.path.exists(template) and not os.path.isdir(template):
-        template = file_text(template, encoding)
-    chat, arguments = Chat(tok, template, trust_content), _conversation(text, encoding)
+    chat = Chat(tok, template_text(template, encoding), trust_content)
+    arguments = _conversation(text, encoding)
     if add_generation_prompt:
         arguments["add_generation_prompt"] = True
     encoded = chat.encode(**arguments)
