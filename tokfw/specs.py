@@ -5,13 +5,13 @@ a tokenizer of one, and `Tokenizer.to_spec` gives it back. The builders here ret
 formats need. Any other part is a dict written by hand, such as `{"type": "NFC"}`.
 """
 
-import warnings
 from collections.abc import Iterable, Mapping
 from itertools import count, filterfalse, islice
 from operator import itemgetter
 from typing import Any, AnyStr
 
-from tokfw._errors import LoadError, TokfwWarning
+from tokfw._errors import LoadError
+from tokfw._errors import warn as _warn
 
 __all__ = [
     "GPT2_PATTERN",
@@ -67,7 +67,7 @@ _STEPS_FIELD = {
 
 def warn(message: str) -> None:
     """Tells the user, by a `TokfwWarning`, of something that a file lacks or cannot hold."""
-    warnings.warn(message, TokfwWarning, stacklevel=2)
+    _warn(message)
 
 
 def sequence(slot: str, components: Iterable[Spec | None]) -> Spec | None:

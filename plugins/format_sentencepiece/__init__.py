@@ -40,7 +40,9 @@ def tokfw_read(path: Path, head: bytes, options: dict[str, Any]) -> dict[str, An
 @tokfw.hookimpl
 def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
     if format == "gguf":  # llama.cpp has sentencepiece's charsmap, and no decoders
-        return None
+        from tokfw_plugins.format_sentencepiece._converting import with_source_scores
+
+        return with_source_scores(spec)
     if spec["model"]["type"] == Renumbered.type_name:  # only tokfw can read it, so it may as well stay exact
         return None
     from tokfw_plugins.format_sentencepiece._standard import standardize

@@ -5,6 +5,7 @@ import json
 import pytest
 import sentencepiece
 from model_folders import TEXTS, assert_agrees, auto_tokenizer, pieces, write
+from sentencepiece import sentencepiece_model_pb2
 
 import tokfw
 from tokfw import InputError, LoadError, TokfwWarning
@@ -163,6 +164,21 @@ def test_llamas_class_leaves_a_model_of_another_kind_its_own_ids(tmp_path, model
     tok = tokfw.load(folder(tmp_path, "Llama", "tokenizer.model", model))
     theirs = sentencepiece.SentencePieceProcessor(model_proto=pieces(**model))
     assert tok.encode("The tide").ids == [1, *theirs.encode("The tide")]
+
+
+def test_gguf_of_a_llama_folder_gets_the_scores_of_its_model(tmp_path):
+    """Llama 2 gives its runs of spaces low ids and the lowest scores."""
+    model = sentencepiece_model_pb2.ModelProto.FromString(pieces(**BYTES, remove_extra_whitespaces=False))
+    model.pieces.insert(259, model.SentencePiece(piece="▁▁", score=-1e9))
+    path = write(
+        folder(tmp_path, "Llama", "tokenizer.model", BYTES), {"tokenizer.model": model.SerializeToString()}
+    )
+    tok, theirs = tokfw.load(path), sentencepiece.SentencePieceProcessor(str(path / "tokenizer.model"))
+    with pytest.warns(TokfwWarning) as caught:
+        tok.save(tmp_path / "out.gguf", format="gguf")
+    assert "scores that the model was trained with" in str(caught[0].message)
+    ids = tokfw.load(tmp_path / "out.gguf").encode("a  the").ids
+    assert ids == [1, *theirs.encode("a  the")] != tok.encode("a  the").ids
 
 
 def test_mistrals_own_folder_starts_a_text_and_reads_control_tokens_as_text(tmp_path):
