@@ -23,7 +23,7 @@ def as_seed(seed: object, model: Model) -> int | None:
     number = as_id(seed, "seed")
     if not 0 <= number <= _MASK:
         raise InputError(f"seed must be between 0 and 2**64 - 1, not {number}")
-    if not model.cacheable and not _takes_random_numbers(model):
+    if not model.cacheable and not takes_random_numbers(model):
         raise InputError(
             f"a seed cannot repeat the samples of {type(model).__name__}: it has no tokenize_at_random()"
         )
@@ -50,12 +50,12 @@ def first_seed(seed: int | None, texts: Iterable[str]) -> int:
 
 def tokenize_seeded(model: Model, word: str, seed: int) -> Sequence[Token]:
     """The tokens of a word, from a model that is not `cacheable`."""
-    if _takes_random_numbers(model):
+    if takes_random_numbers(model):
         return model.tokenize_at_random(word, random_numbers(seed).__next__)
     return model.tokenize(word)
 
 
-def _takes_random_numbers(model: Model) -> bool:
+def takes_random_numbers(model: Model) -> bool:
     """False also where a subclass has changed `tokenize`, since the inherited method would skip that."""
     for cls in type(model).__mro__:
         if "tokenize_at_random" in vars(cls) or "tokenize" in vars(cls):

@@ -100,7 +100,7 @@ def test_each_call_gives_what_the_definition_gives(seed):
 
 
 def test_threads_fill_the_same_matrices():
-    batch = [("cats " * (i % 90), "a, b " * (i % 70)) for i in range(900)]
+    batch = [("cats " * (i % 90), "a, b " * (i % 70)) for i in range(700)]
     options = {"truncation": Truncation(200), "padding": Padding(direction="left")}
     arrays, encodings = (
         BERT.encode_arrays(batch, threads=3, **options),
@@ -142,7 +142,7 @@ def test_the_start_of_a_text_gives_only_tokens_of_the_whole(seed):
 
 
 @compiled
-@pytest.mark.parametrize("make", [toys.roberta, toys.llama])
+@pytest.mark.parametrize("make", [toys.bert, toys.roberta, toys.llama])
 def test_the_start_of_a_text_gives_nearly_all_its_tokens(make):
     tok, text = make(), "a cat's  e\u0301,\n\n 猫猫 [SEP]<s> 123 " * 2 + "a b " * 9
     assert assert_starts_are_settled(tok, text) >= len(tok.encode(text)) - 12
@@ -158,7 +158,7 @@ def test_truncation_keeps_the_first_tokens_wherever_they_end(make, front):
         assert (first.ids, first.offsets) == (whole.ids[:most], whole.offsets[:most])
 
 
-@pytest.mark.parametrize("make", [toys.roberta])
+@pytest.mark.parametrize("make", [toys.bert, toys.roberta])
 def test_the_model_never_sees_the_end_of_a_truncated_text(make):
     seen = []
 

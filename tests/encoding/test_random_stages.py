@@ -98,6 +98,17 @@ def test_a_seed_gives_the_same_sample_in_every_call():
     assert ids[:9] == COIN.encode(text, seed=7, truncation=Truncation(9)).ids
 
 
+@pytest.mark.parametrize("seed", [None, 7])
+def test_the_fields_and_windows_of_a_sample_belong_to_its_ids(seed):
+    text, truncation = ("a" * 40 + " ") * 200, Truncation(40, stride=10, strategy="only_second")
+    for first in [
+        COIN.encode("a b", text, seed=seed, truncation=truncation),
+        COIN.encode_batch(["a", ("a b", text)], seed=seed, truncation=truncation)[1],
+    ]:
+        assert first.tokens == [COIN.id_to_token(id_) for id_ in first.ids]
+        assert first.overflowing[0].ids[:12] == first.ids[:2] + first.ids[-10:]
+
+
 def test_each_sequence_and_each_word_of_a_list_is_sampled_anew():
     pair = COIN.encode(TEXT, TEXT, seed=7).ids
     assert pair[:78] != pair[78:]

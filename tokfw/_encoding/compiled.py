@@ -9,7 +9,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
-from tokfw._encoding.encoder import ARRAY_FIELDS, Encoder, Flat, Item, import_numpy, texts_of
+from tokfw._encoding.encoder import ARRAY_FIELDS, Encoder, Flat, Item, import_numpy
 from tokfw._encoding.encoder_kernel import Declined, EncoderKernel, Rows, size_of
 from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.layout import Layout
@@ -57,11 +57,11 @@ class CompiledEncoder(Encoder):
         width = max(shortest, self.layout.padded_length(longest))
         if longest > width:
             return super().arrays(items, threads, seed)
-        matrices = {name: numpy.empty((len(items), width), numpy.int64) for name in ARRAY_FIELDS}
+        ids, mask, type_ids = (numpy.empty((len(items), width), numpy.int64) for _ in ARRAY_FIELDS)
         first_rows = dict(zip(chunks, accumulate(map(len, chunks), initial=0), strict=False))
         threads = threads if len(items) * width >= _WORTH_THREADS else 1
-        in_order(lambda rows: rows.fill(*matrices.values(), first_rows[rows], width), id, chunks, threads)
-        return matrices
+        in_order(lambda rows: rows.fill(ids, mask, type_ids, first_rows[rows], width), id, chunks, threads)
+        return dict(zip(ARRAY_FIELDS, (ids, mask, type_ids), strict=True))
 
     def _read_all(
         self,
@@ -71,18 +71,14 @@ class CompiledEncoder(Encoder):
         take: Callable[[Rows], object],
     ) -> bool:
         """Hands `take` the truncated ids of each chunk, in order. Returns False if the kernel declines."""
-        if seed is not None:  # the texts go into their seeds, before the kernel has looked at them
-            self.check(items, in_batch=True)
-
-        def read(chunk: list[Item]) -> Rows:
-            if self.reader.pipeline.model.cacheable:
-                return self._kernel.read(chunk, None)
-            seeds = (first for item in chunk for first in self.reader.seeds(seed, texts_of(item)))
-            return self._kernel.read(chunk, array("Q", seeds))
-
         threads = threads if self._runs_in_parallel else 1
         try:
-            in_order(read, take, list(chunks_of(items, size_of, threads)), threads)
+            in_order(
+                lambda chunk: self._kernel.read(chunk, seed),
+                take,
+                list(chunks_of(items, size_of, threads)),
+                threads,
+            )
         except Declined:
             return False
         return True

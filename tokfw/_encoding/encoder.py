@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.frames import Frame
 from tokfw._encoding.layout import Layout
-from tokfw._encoding.sources import Reader
+from tokfw._encoding.sources import Reader, seed_of
 from tokfw._encoding.templates import template_of
 from tokfw._errors import InputError, missing_extra
 from tokfw._inputs import as_list, as_text, as_words, batch_item, thread_count
@@ -122,27 +122,27 @@ class Encoder:
         """An item's frame, as yet without padding, and the ids that each of its sequences keeps."""
         reader, layout, from_left = self.reader, self.layout, self.layout.cuts_left
         layout.check_count(len(texts))
+        first = reader.first_seed(seed, texts)
         if not reader.reads_once:
-            ids = self._read(reader.ids, texts, seed)
+            ids = self._read(reader.ids, texts, first)
             windows = [cut.window(0) for cut in layout.cut([*map(len, ids)])]
             kept_ids = [all_ids[w.start : w.stop] for all_ids, w in zip(ids, windows, strict=True)]
-            return Frame(reader, layout, texts, [*map(len, windows)], 0), kept_ids
-        sources = self._read(reader.source, texts, seed)
+            return Frame(reader, layout, texts, first, [*map(len, windows)], 0), kept_ids
+        sources = self._read(reader.source, texts, first)
         kept = [cut.keep for cut in layout.cut([*map(len, sources)])]
-        if not reader.pipeline.is_random:  # else the overflow windows must come from this very run
+        if reader.is_repeatable:  # else the overflow windows must come from this very run
             sources = [source.shortened(keep, from_left) for source, keep in zip(sources, kept, strict=True)]
         excerpts = [source.excerpt(keep, from_left) for source, keep in zip(sources, kept, strict=True)]
-        return Frame(reader, layout, texts, kept, 0, excerpts), [*map(reader.ids_of, excerpts)]
+        return Frame(reader, layout, texts, first, kept, 0, excerpts), [*map(reader.ids_of, excerpts)]
 
     def _read(
-        self, read: Callable[[Text, int | None, int], _Tokens], texts: Sequence[Text], seed: int | None
+        self, read: Callable[[Text, int | None, int], _Tokens], texts: Sequence[Text], first_seed: int
     ) -> list[_Tokens]:
         """The tokens of each sequence, as far as truncation needs them."""
-        seeds = self.reader.seeds(seed, texts)
-        most = None if self.reader.pipeline.is_random else self.layout.tokens_needed(len(texts))
-        tokens = [read(text, most, first) for text, first in zip(texts, seeds, strict=True)]
+        most = self.layout.tokens_needed(len(texts)) if self.reader.is_repeatable else None
+        tokens = [read(text, most, seed_of(i, first_seed)) for i, text in enumerate(texts)]
         if most is not None and self.layout.needs_true_lengths([len(found) >= most for found in tokens]):
-            return [read(text, None, first) for text, first in zip(texts, seeds, strict=True)]
+            return [read(text, None, seed_of(i, first_seed)) for i, text in enumerate(texts)]
         return tokens
 
     def flat(self, items: list[Item], threads: int, seed: int | None) -> Flat:

@@ -156,7 +156,7 @@ cdef class EncoderKernel:
     cdef Shared shared_ids
     # For the fewest and for the most sequences that an item may have. Nothing lies between them.
     cdef Template fewest, most
-    cdef bint of_words, split_special, pads, pads_left
+    cdef bint of_words, split_special, samples, pads, pads_left
     cdef int place
     cdef object reader, layout, definition
 
@@ -165,6 +165,7 @@ cdef class EncoderKernel:
         self.fewest = Template(layout, min(layout.templates))
         self.most = Template(layout, max(layout.templates))
         self.of_words, self.split_special = reader.takes_words, reader.split_special
+        self.samples = reader.samples
         self.pads, self.pads_left = layout.padding is not None, layout.pads_left
         self.place = number_of(reader.place)
         self.reader, self.layout, self.definition = reader, layout, definition
@@ -172,38 +173,41 @@ cdef class EncoderKernel:
     def encode(self, text, pair, seed):
         """As `Encoder.encode`."""
         if seed is not None:
-            return self.definition(text, pair, seed)
+            seed = self.reader.as_seed(seed)
         if self.of_words:
             item = (as_tuple(text),) if pair is None else (as_tuple(text), as_tuple(pair))
         elif pair is not None:
             item = (text, pair)
         else:
             item = text if PyUnicode_Check(text) else (text,)  # a tuple must not pass for a pair
-        cdef uint32_t count = 1 if pair is None else 2
         cdef Worker worker = self.runner.borrow(self.split_special, False)
-        if not (self.gather(worker, item) and self.read_gathered(worker, &count, 1, NULL)):
+        cdef uint32_t count = self.gather(worker, item)
+        cdef uint64_t first_seed = 0
+        if count and self.samples:
+            first_seed = self.reader.first_seed(seed, texts_of(item))
+        if not (count and self.read_gathered(worker, &count, &first_seed, 1)):
             self.runner.give_back(worker)
             return self.definition(text, pair, seed)
         cdef Template template = self.template_for(count)
         cdef Row row = Row(worker.work.tokens.values.data, worker.numbers.data)
         cdef size_t padded_to = self.layout.padded_length(template.length(row.bounds)) if self.pads else 0
-        encoding = self.encoding(item, template, row, padded_to)
+        encoding = self.encoding(item, first_seed, template, row, padded_to)
         self.runner.give_back(worker)
         return encoding
 
-    def read(self, list items not None, array seeds):
-        """The rows of a chunk, whose list nobody else may have. `seeds` has a seed for each sequence."""
+    def read(self, list items not None, seed):
+        """The rows of a chunk, whose list nobody else may have."""
         cdef Rows rows = Rows.__new__(Rows, self, items)
         cdef Worker worker = self.runner.borrow(self.split_special, False)
         cdef uint32_t count = 1
-        cdef const uint64_t* first_seed = NULL if seeds is None else <uint64_t*>seeds.data.as_voidptr
-        reserve(&rows.counts, len(items))
         for item in items:
             count = self.gather(worker, item)
             if not count:
                 break
+            if self.samples:
+                rows.seeds[rows.counts.size] = self.reader.first_seed(seed, texts_of(item))
             put_int(&rows.counts, count)
-        cdef bint is_read = count and self.read_gathered(worker, rows.counts.data, len(items), first_seed)
+        cdef bint is_read = count and self.read_gathered(worker, rows.counts.data, rows.seeds, len(items))
         if is_read:
             rows.take(worker)
         self.runner.give_back(worker)
@@ -227,15 +231,15 @@ cdef class EncoderKernel:
         return count
 
     cdef int read_gathered(
-        self, Worker worker, const uint32_t* counts, size_t rows, const uint64_t* seeds
+        self, Worker worker, const uint32_t* counts, const uint64_t* seeds, size_t rows
     ) except -1:
-        """Reads rows that have these numbers of sequences, and returns whether none was declined."""
+        """Reads rows that have these numbers of sequences and first seeds. Returns False to decline."""
         cdef int is_read
         try:
             if not self.runner.frees_the_gil(worker):
-                return self.read_rows(worker, counts, rows, seeds)
+                return self.read_rows(worker, counts, seeds, rows)
             with nogil:
-                is_read = self.read_rows(worker, counts, rows, seeds)
+                is_read = self.read_rows(worker, counts, seeds, rows)
             return is_read
         except UnicodeEncodeError as error:
             if error.object:  # a plugin's own error, which may have left the worker in any state
@@ -243,7 +247,7 @@ cdef class EncoderKernel:
             return False
 
     cdef int read_rows(
-        self, Worker worker, const uint32_t* counts, size_t rows, const uint64_t* seeds
+        self, Worker worker, const uint32_t* counts, const uint64_t* seeds, size_t rows
     ) except -1 nogil:
         cdef size_t row
         cdef bint is_read = True
@@ -251,40 +255,42 @@ cdef class EncoderKernel:
         put_int(&worker.numbers, 0)
         for row in range(rows):
             if counts[row] == self.fewest.count:
-                is_read = self.read_row(worker, self.fewest, seeds)
+                is_read = self.read_row(worker, self.fewest, seeds[row])
             else:
-                is_read = self.read_row(worker, self.most, seeds)
+                is_read = self.read_row(worker, self.most, seeds[row])
             if not is_read:
                 break
         return is_read
 
-    cdef int read_row(self, Worker worker, Template template, const uint64_t* seeds) except -1 nogil:
+    cdef int read_row(self, Worker worker, Template template, uint64_t seed) except -1 nogil:
         """As `Encoder._read`, and then truncates."""
         cdef Ints* ids = &worker.work.tokens.values
         cdef size_t first = worker.numbers.size - 1
         cdef uint32_t* bounds = worker.numbers.data + first
-        if self.read_sequences(worker, first, template.count, template.tokens_needed, seeds) > 1:
+        if self.read_sequences(worker, first, template.count, template.tokens_needed, seed) > 1:
             ids.size = bounds[0]
-            self.read_sequences(worker, first, template.count, ALL, seeds)
+            self.read_sequences(worker, first, template.count, ALL, seed)
         worker.numbers.size += template.count
         return ids.size <= UINT32_MAX and template.truncate(ids, bounds)
 
     cdef Py_ssize_t read_sequences(
-        self, Worker worker, size_t first, size_t count, size_t most, const uint64_t* seeds
+        self, Worker worker, size_t first, size_t count, size_t most, uint64_t seed
     ) except -1 nogil:
         """Sets the bounds of the sequences, and returns how many of them have `most` tokens or more."""
         cdef uint32_t* bounds = worker.numbers.data
         cdef size_t i, overlong = 0
         for i in range(first, first + count):
-            self.runner.read(worker, i, self.place, most, seeds[i] if seeds else 0)
+            self.runner.read(worker, i, self.place, most, seed)
+            seed += <uint64_t>1 << 32  # as `seed_of`
             bounds[i + 1] = worker.work.tokens.values.size
             overlong += bounds[i + 1] - bounds[i] >= most
         return overlong
 
-    cdef object encoding(self, item, Template template, Row row, size_t padded_to):
+    cdef object encoding(self, item, uint64_t seed, Template template, Row row, size_t padded_to):
         cdef list ids = self.id_list(template, row, padded_to)
         cdef KernelFrame frame = KernelFrame.__new__(KernelFrame)
         frame.kernel, frame.template, frame.item, frame.padded_to = self, template, item, padded_to
+        frame.seed = seed
         frame.keep(row.bounds)
         encoding = PyType_GenericNew(ENCODING, None, None)
         encoding.ids, encoding._length, encoding._frame = ids, len(ids), frame
@@ -319,6 +325,7 @@ cdef class KernelFrame:
     cdef EncoderKernel kernel
     cdef Template template
     cdef object item, frame
+    cdef uint64_t seed
     cdef size_t padded_to
     cdef uint32_t* bounds
     cdef uint32_t[3] bounds_of_pair  # `bounds` points here, unless there are more than two sequences
@@ -384,9 +391,9 @@ cdef class KernelFrame:
         cdef size_t i
         with cython.critical_section(self):
             if self.frame is None:
-                texts = self.item if type(self.item) is tuple else (self.item,)
                 kept = [self.bounds[i + 1] - self.bounds[i] for i in range(self.template.count)]
-                self.frame = Frame(self.kernel.reader, self.kernel.layout, texts, kept, self.padded_to)
+                reader, layout = self.kernel.reader, self.kernel.layout
+                self.frame = Frame(reader, layout, texts_of(self.item), self.seed, kept, self.padded_to)
             return self.frame
 
     cdef inline size_t size_of(self, size_t part) noexcept:
@@ -406,16 +413,21 @@ cdef class Rows:
     cdef EncoderKernel kernel
     cdef list items
     cdef Ints ids, bounds, counts  # `counts` has the number of sequences in each row
+    cdef uint64_t* seeds  # the first seed of each row
     cdef readonly size_t shortest, longest
     cdef size_t total
 
     def __cinit__(self, EncoderKernel kernel not None, list items not None):
         self.kernel, self.items = kernel, items
+        self.seeds = <uint64_t*>calloc(len(items) + 1, sizeof(uint64_t))
+        if not self.seeds:
+            raise MemoryError
 
     def __dealloc__(self):
         free(self.ids.data)
         free(self.bounds.data)
         free(self.counts.data)
+        free(self.seeds)
 
     def __len__(self):
         return self.counts.size
@@ -438,7 +450,7 @@ cdef class Rows:
         cdef size_t i
         for i in range(self.counts.size):
             template = self.kernel.template_for(self.counts.data[i])
-            encodings.append(self.kernel.encoding(self.items[i], template, row, padded_to))
+            encodings.append(self.kernel.encoding(self.items[i], self.seeds[i], template, row, padded_to))
             row.bounds += self.counts.data[i]
         return encodings
 
@@ -572,6 +584,10 @@ cdef inline int copy_ints(Ints* copy, const Ints* ints) except -1:
         memcpy(copy.data, ints.data, ints.size * sizeof(uint32_t))
     copy.size = ints.size
     return 0
+
+
+cdef inline tuple texts_of(item):
+    return item if type(item) is tuple else (item,)
 
 
 cdef inline object as_tuple(words):

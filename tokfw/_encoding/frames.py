@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from tokfw._components import Slot, Special
 from tokfw._encoding.layout import Layout
-from tokfw._encoding.sources import Excerpt, OffsetUnit, Reader, Source
+from tokfw._encoding.sources import Excerpt, OffsetUnit, Reader, Source, seed_of
 from tokfw._encoding.templates import sequences_in
 from tokfw._encoding.truncation import overflow_count, overflow_numbers
 from tokfw._errors import PluginError
@@ -19,24 +19,25 @@ class Frame:
     """All that an `Encoding` needs to make its fields: its input, and how many tokens each sequence keeps.
 
     The masks and the type ids follow from those counts. Tokens, offsets and words need `excerpts`, which
-    are read from the input when one of them is first asked for. `numbers` is for an overflow window, and
-    says which window of each sequence it holds.
+    are read from the input when one of them is first asked for. `seed` is that of the input's first word.
+    `numbers` is for an overflow window, and says which window of each sequence it holds.
     """
 
-    __slots__ = ("_excerpts", "kept", "layout", "numbers", "padded_to", "reader", "template", "texts")
+    __slots__ = ("_excerpts", "kept", "layout", "numbers", "padded_to", "reader", "seed", "template", "texts")
 
     def __init__(
         self,
         reader: Reader,
         layout: Layout,
         texts: Sequence[Text],
+        seed: int,
         kept: Sequence[int],
         padded_to: int,
         excerpts: Sequence[Excerpt] | None = None,
         numbers: Sequence[int] | None = None,
     ) -> None:
         self.reader, self.layout, self.template = reader, layout, layout.templates[len(kept)]
-        self.texts, self.kept, self.padded_to = texts, kept, padded_to
+        self.texts, self.seed, self.kept, self.padded_to = texts, seed, kept, padded_to
         self._excerpts, self.numbers = excerpts, numbers
 
     @property
@@ -125,9 +126,12 @@ class Frame:
         if self._excerpts is None:
             # One token more than is kept shows whether the text still has as many as when its ids were read.
             mosts = [None if self.layout.cuts_left else keep + 1 for keep in self.kept]
-            self._take_excerpts(list(map(self.reader.source, self.texts, mosts)))
+            self._take_excerpts([self._read(sequence, most) for sequence, most in enumerate(mosts)])
         assert self._excerpts is not None
         return self._excerpts
+
+    def _read(self, sequence: int, most: int | None) -> Source:
+        return self.reader.source(self.texts[sequence], most, seed_of(sequence, self.seed))
 
     def _take_excerpts(self, sources: Sequence[Source]) -> None:
         from_left, may_be_cut = self.layout.cuts_left, self._may_be_cut
@@ -147,9 +151,9 @@ class Frame:
         """The windows that truncation has cut off, if there can be any. This reads the input to its end."""
         if self.numbers is not None or not self._may_be_cut:
             return None
-        if self.reader.pipeline.is_random:  # its excerpts have kept all the tokens of the one run
+        if not self.reader.is_repeatable:  # its excerpts have kept all the tokens of the one run
             return Overflow(self, [excerpt.source for excerpt in self.excerpts])
-        sources = [self.reader.source(text, None) for text in self.texts]
+        sources = [self._read(sequence, None) for sequence in range(len(self.texts))]
         if self._excerpts is None:
             self._take_excerpts(sources)
         for source, kept in zip(sources, self.excerpts, strict=True):
@@ -175,7 +179,9 @@ class Overflow:
             for source, cut, number in zip(self._sources, self._cuts, numbers, strict=True)
         ]
         kept = [len(excerpt.window) for excerpt in excerpts]
-        frame = Frame(first.reader, first.layout, first.texts, kept, first.padded_to, excerpts, numbers)
+        frame = Frame(
+            first.reader, first.layout, first.texts, first.seed, kept, first.padded_to, excerpts, numbers
+        )
         return frame.ids([first.reader.ids_of(excerpt) for excerpt in excerpts]), frame
 
 

@@ -13,7 +13,7 @@ from tokfw._lazy import lazy
 from tokfw._pipeline.pipeline import Pipeline, Text
 from tokfw._pipeline.traces import Trace, within
 from tokfw._pipeline.whole_words import trace_whole_words
-from tokfw._sampling import as_seed, first_seed
+from tokfw._sampling import as_seed, first_seed, takes_random_numbers
 from tokfw.kernel import kernel_of
 from tokfw.sequences import members
 
@@ -133,27 +133,31 @@ class Reader:
         self.place = _PLACES.get(kind, Place.START)
         self.takes_words = kind >= InputKind.WORDS
         self._processor = processor
+        self.samples = not pipeline.model.cacheable and takes_random_numbers(pipeline.model)
+        # Whether a second run gives the same tokens. With a model that samples it does, given the same seed.
+        self.is_repeatable = (self.samples or pipeline.model.cacheable) and all(
+            stage.cacheable for stage in pipeline.components
+        )
         # A stage in Python is too slow to run twice, and may be random without saying so.
         in_python = not all(defines(stage, "kernel") for stage in pipeline.components)
-        self.reads_once = pipeline.is_random or in_python or kind is InputKind.WHOLE_WORDS
+        self.reads_once = not self.is_repeatable or in_python or kind is InputKind.WHOLE_WORDS
 
     def ids(self, text: Text, most: int | None, seed: int) -> list[int]:
         return self.pipeline.ids(text, self.split_special, self.place, most, seed)
 
-    def source(self, text: Text, most: int | None, seed: int = 0) -> Source:
+    def source(self, text: Text, most: int | None, seed: int) -> Source:
         """The tokens of a sequence. With `most`, it may have only that many of the first ones."""
         if self.kind is InputKind.WHOLE_WORDS:
             trace, joined, marks = trace_whole_words(self.pipeline, text, self.split_special, seed)
             return Source(joined, trace, marks)
         return Source(text, self.pipeline.trace(text, self.split_special, self.place, None, most, seed), {})
 
-    def seeds(self, seed: int | None, sequences: Sequence[Text]) -> list[int]:
-        """The seed for the first word of each sequence of one input, given the caller's seed."""
-        if self.pipeline.model.cacheable:
-            return [0] * len(sequences)
+    def first_seed(self, seed: int | None, sequences: Sequence[Text]) -> int:
+        """The seed for the first word of an input, given the caller's. It is 0 if the model takes none."""
+        if not self.samples:
+            return 0
         texts = chain.from_iterable(text if isinstance(text, tuple) else (text,) for text in sequences)
-        first = first_seed(seed, texts)
-        return [(first + (number << 32)) % (1 << 64) for number in range(len(sequences))]
+        return first_seed(seed, texts)
 
     def as_seed(self, seed: object) -> int | None:
         """Checks a call's `seed`, which is refused where it would not make the call repeatable."""
@@ -165,7 +169,7 @@ class Reader:
                     f"a seed cannot repeat this call: {stage.type_name} is random, and takes none"
                 )
         number = as_seed(seed, self.pipeline.model)
-        return number if self.pipeline.is_random else None
+        return number if self.samples else None
 
     def ids_of(self, excerpt: Excerpt) -> list[int]:
         return self.pipeline.lists.ids(excerpt.of(excerpt.source.trace.ids))
@@ -194,6 +198,11 @@ class Reader:
     def _trims(self) -> list[Trim]:
         trimming: Iterable[PostProcessor] = (member for member in members(self._processor) if member.trims)
         return [getattr(kernel_of(one), "trim_spans", None) or partial(trim_spans, one) for one in trimming]
+
+
+def seed_of(sequence: int, first: int) -> int:
+    """The seed for the first word of one of an input's sequences. No text has 2**32 words."""
+    return (first + (sequence << 32)) % (1 << 64)
 
 
 def trim_spans(processor: PostProcessor, tokens: list[str], starts: "array[int]", ends: "array[int]") -> None:

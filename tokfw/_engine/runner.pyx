@@ -256,7 +256,7 @@ cdef class Runner:
     cdef int read_text(self, Work* work, Characters text, int place, size_t most) except -1 nogil:
         """Appends the tokens of a text. It may stop once it has `most`."""
         cdef size_t found, first = work.tokens.values.size
-        cdef uint64_t size = <uint64_t>most * BYTES_PER_TOKEN + MARGIN
+        cdef uint64_t size = <uint64_t>most * BYTES_PER_TOKEN + MARGIN, seed = work.tokens.seed
         if not most:
             return check_surrogates(text)
         while size + size // 2 < text.length:  # a longer start would save too little
@@ -266,7 +266,7 @@ cdef class Runner:
             found = count_tokens(&work.tokens, first)
             if found >= most:
                 return check_surrogates(text)
-            work.tokens.values.size = first
+            work.tokens.values.size, work.tokens.seed = first, seed
             size *= 2 if 2 * found >= most else 4
         to_utf8(text, &work.text)
         work.unfinished = False
