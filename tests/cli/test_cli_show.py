@@ -1,4 +1,5 @@
 import html.parser
+import json
 import os
 import pickle
 import subprocess
@@ -144,3 +145,16 @@ def test_a_notebook_says_when_it_shows_only_the_start():
     page = Page(daily.tokenizer("gpt2").encode(" a" * 5001)._repr_html_())
     assert len(page.titles) == 5000
     assert page.text.endswith("5,001 tokens; the first 5,000 are shown")
+
+
+def test_a_chat_shows_what_is_trained_on_and_typed_text_stays_text(monkeypatch, tmp_path):
+    messages = [{"role": "user", "content": HOSTILE}, {"role": "assistant", "content": "The é"}]
+    (file := tmp_path / "chat.json").write_text(json.dumps(messages))
+    plain = shown(monkeypatch, "demo", "", "--chat", str(file))
+    assert plain.splitlines()[-2] == r"[The][·][\xc3][é][<|im_end|>]↵"
+    assert plain.endswith(" tokens, 5 trained on\n") and "\x1b" not in plain
+    coloured = shown(monkeypatch, "demo", "", "--chat", str(file), "--color", "always")
+    assert "\x1b[48;5;" in coloured.splitlines()[-2]
+    assert "\x1b[48;5;" not in "".join(coloured.splitlines()[:-2])
+    page = shown(monkeypatch, "demo", "", "--chat", str(file), "--html", "-")
+    assert page.count("<span class=") - page.count('class="between"') == 5 and "<script>" not in page

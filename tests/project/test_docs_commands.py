@@ -1,4 +1,4 @@
-"""Runs the terminal sessions in docs/commands.md. A line of "..." there stands for any lines."""
+"""Runs the terminal sessions in the docs. A line of "..." there stands for any lines."""
 
 import os
 import re
@@ -9,11 +9,18 @@ from pathlib import Path
 import pytest
 import real
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-SESSIONS = re.findall(r"^```console\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+PAGES = sorted((Path(__file__).resolve().parents[2] / "docs").glob("*.md"))
+SESSIONS = [
+    pytest.param(session, id=page.stem + "-" + re.search(r"tokfw ([\w-]+)", session)[1])
+    for page in PAGES
+    for session in re.findall(
+        r"^```console\n(.*?)^```$", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
+]
 
 
-@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: re.search(r"tokfw (\w+)", session)[1])
+@pytest.mark.skipif(os.name == "nt", reason="the sessions are written for a POSIX shell")
+@pytest.mark.parametrize("session", SESSIONS)
 def test_a_session_prints_what_the_page_shows(session, tmp_path):
     for name in ("gpt2", "bert"):
         real.tokenizer_json(name)

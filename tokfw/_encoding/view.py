@@ -167,7 +167,7 @@ def notebook_view(encoding: Viewed) -> str:
     return f"<style>{_STYLE}</style>{_spans(encoding, cells, with_ids=False)}<div>{count}{cut}</div>"
 
 
-def page(encoding: Viewed, title: str, summary: str, with_ids: bool) -> str:
+def page(encoding: Viewed, cells: Iterable[Cell], title: str, summary: str, with_ids: bool) -> str:
     title = escape(escaped(title))
     return f"""<!DOCTYPE html>
 <html lang="en">
@@ -181,7 +181,7 @@ def page(encoding: Viewed, title: str, summary: str, with_ids: bool) -> str:
 <body>
 <h1>{title}</h1>
 <p>{escape(summary)}. Point at a token for its id and offsets.</p>
-{_spans(encoding, cells_of(encoding), with_ids)}
+{_spans(encoding, cells, with_ids)}
 </body>
 </html>
 """
