@@ -6,13 +6,17 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := $(shell find tokfw plugins -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test test-pure test-example lint bench fuzz packages
+.PHONY: demo test test-slow test-pure test-example lint docs bench fuzz packages
 
 demo: $(VENV)/kernels.stamp
 	$(BIN)/tokfw show demo --ids "Hello, I'm a language model, and this is what I see.<|im_end|>"
 
 test: $(VENV)/kernels.stamp $(VENV)/test.stamp
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+
+# The comparisons on real vocabularies, and the tests that start other programs.
+test-slow: $(VENV)/kernels.stamp $(VENV)/test.stamp
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 # The comparisons with tokenizers once more, with Python in the place of every kernel.
 test-pure: $(VENV)/kernels.stamp $(VENV)/test.stamp
@@ -29,6 +33,10 @@ lint: $(VENV)/lint.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual, as a site in build/site. A broken link or reference is an error.
+docs: $(VENV)/docs.stamp
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 bench: $(VENV)/kernels.stamp $(VENV)/test.stamp
 	$(BIN)/python benchmarks/speed.py --chart docs/images/speed.svg
@@ -60,4 +68,8 @@ $(VENV)/test.stamp: $(VENV)/install.stamp
 
 $(VENV)/lint.stamp: $(VENV)/test.stamp
 	$(PIP) --group lint
+	touch $@
+
+$(VENV)/docs.stamp: $(VENV)/install.stamp
+	$(PIP) --group docs
 	touch $@

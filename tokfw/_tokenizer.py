@@ -41,10 +41,8 @@ Ids = Iterable[SupportsIndex]
 AnyPath = str | os.PathLike[str]
 _T = TypeVar("_T")
 
-_NOTHING, _CHARACTERS = (
-    OffsetUnit.NOTHING,
-    OffsetUnit.CHARACTERS,
-)  # an enum's attribute costs as much as a word
+# Looking up an enum member takes as long as encoding a word, so keep these in globals.
+_NOTHING, _CHARACTERS = OffsetUnit.NOTHING, OffsetUnit.CHARACTERS
 _UNSHAPED: Options = {"truncation": None, "padding": None}
 # What a tokenizer builds, and the arguments that each depends on.
 _BUILT_FROM = {
@@ -251,9 +249,11 @@ class Tokenizer:
     # The vocabulary
 
     def token_to_id(self, token: str) -> int | None:
+        """The id of a token as the vocabulary spells it, such as "Ġcat", or None if there is none."""
         return self._vocabulary.id(as_text(token, "the token"))
 
     def id_to_token(self, id: SupportsIndex) -> str | None:
+        """The token with this id as the vocabulary spells it, or None. `decode` gives its text."""
         return self._vocabulary.token(as_id(id, "the id"))
 
     def get_vocab(self) -> dict[str, int]:
@@ -270,10 +270,12 @@ class Tokenizer:
 
     @property
     def bos_token_id(self) -> int | None:
+        """The id of `bos_token`, or None if the tokenizer names none."""
         return self._role_id(self.bos_token)
 
     @property
     def eos_token_id(self) -> int | None:
+        """The id of `eos_token`, or None. `stop_token_ids` has all the ids that end an answer."""
         return self._role_id(self.eos_token)
 
     @property
@@ -285,6 +287,7 @@ class Tokenizer:
 
     @property
     def unk_token_id(self) -> int | None:
+        """The id of `unk_token`, or None if the tokenizer names none."""
         return self._role_id(self.unk_token)
 
     @property
@@ -359,6 +362,7 @@ class Tokenizer:
         return self._encoder_with(options, OffsetUnit.BYTES).encode(text, pair, options.get("seed"))
 
     def encode_pair(self, a: Input, b: Input, **options: Unpack[Options]) -> Encoding:
+        """As `encode(a, b)`, but a `b` of None is an error."""
         return self.encode(a, as_second(b), **options)
 
     def encode_sequences(self, sequences: Iterable[Input], **options: Unpack[Options]) -> Encoding:
@@ -374,6 +378,7 @@ class Tokenizer:
     def encode_pretokenized_pair(
         self, words_a: Sequence[str], words_b: Sequence[str], **options: Unpack[Options]
     ) -> Encoding:
+        """As `encode_pretokenized`, for two lists of words."""
         return self._encoder_with(options, _CHARACTERS, InputKind.WHOLE_WORDS).encode(
             words_a, as_second(words_b), options.get("seed")
         )
@@ -381,6 +386,7 @@ class Tokenizer:
     def encode_pretokenized_with_byte_offsets(
         self, words: Sequence[str], pair: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Encoding:
+        """As `encode_pretokenized`, with offsets in the bytes of the words' UTF-8."""
         return self._encoder_with(options, OffsetUnit.BYTES, InputKind.WHOLE_WORDS).encode(
             words, pair, options.get("seed")
         )
@@ -423,6 +429,7 @@ class Tokenizer:
         threads: int | None = None,
         **options: Unpack[Options],
     ) -> list[Encoding]:
+        """As `encode_batch`, with all offsets (0, 0)."""
         return self._encoder_with(options, _NOTHING).encode_batch(
             texts_or_pairs, threads, options.get("seed")
         )
@@ -430,6 +437,7 @@ class Tokenizer:
     def encode_pair_batch(
         self, pairs: Iterable[Sequence[Input]], *, threads: int | None = None, **options: Unpack[Options]
     ) -> list[Encoding]:
+        """As `encode_batch`, but each item must be a pair."""
         return self._encoder_with(options, _CHARACTERS).encode_batch(
             pairs, threads, options.get("seed"), only_pairs=True
         )
@@ -565,6 +573,7 @@ class Tokenizer:
         skip_unknown_ids: bool = False,
         strip_segment_space: bool | None = None,
     ) -> list[str]:
+        """`decode` for each list of ids, or for each row of a matrix."""
         texts, strip_segment_space = [], self._strip_segment_space(strip_segment_space)
         for position, ids in enumerate(as_list(id_lists, "the batch")):
             try:

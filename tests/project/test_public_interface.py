@@ -58,6 +58,17 @@ def test_every_public_name_is_on_record(names):
     assert not new, "make these private, or add them to interface.txt for good:\n" + "\n".join(new)
 
 
+def test_every_public_class_and_call_has_a_docstring():
+    assert list(interface.undocumented()) == []
+
+
+def test_the_api_reference_has_every_public_module():
+    pages = "".join(path.read_text(encoding="utf-8") for path in (STORED.parents[1] / "docs/api").iterdir())
+    modules = interface.public_modules("tokfw", "tokfw_plugins")
+    listed = {line.removeprefix("::: ") for line in pages.splitlines()} | {"tokfw.cli"}
+    assert [module.__name__ for module in modules if module.__all__ and module.__name__ not in listed] == []
+
+
 def test_demo_keeps_its_ids():
     ids = tokfw.load("demo").encode("The tokenizer counts words, é.<|im_end|>").ids
     assert ids == [603, 671, 1314, 990, 14, 223, 130, 105, 16, 2]

@@ -14,7 +14,7 @@ import click
 
 import tokfw
 from tokfw._discovery import hooks
-from tokfw.chat import Chat
+from tokfw.chat import Chat, ChatEncoding
 from tokfw.cli import main
 
 # The interface of kernels may change in any release.
@@ -46,7 +46,7 @@ def results():
     """An instance of each class that only tokfw makes. Their constructors are private."""
     tok = tokfw.load("demo")
     made = [tok.encode(""), tok.decode_stream(), Chat(tok).encode([{"role": "user", "content": ""}])]
-    return {type(result): result for result in made}
+    return dict(zip([tokfw.Encoding, tokfw.DecodeStream, ChatEncoding], made, strict=True))
 
 
 def members(cls, base, instance):
@@ -85,6 +85,24 @@ def python_lines():
         elif name not in PROVISIONAL:
             yield name + (signature(value) if inspect.isfunction(inspect.unwrap(value)) else "")
     yield from (f"hook {name}{signature(f)}" for name, f in vars(hooks).items() if name.startswith("tokfw_"))
+
+
+def undocumented():
+    """The public classes, functions, methods and properties that neither have nor inherit a docstring."""
+    for module in public_modules("tokfw", "tokfw_plugins"):
+        for name in module.__all__:
+            value = getattr(module, name)
+            if isinstance(value, type):
+                own = {
+                    key for cls in value.__mro__ if cls.__module__.startswith("tokfw") for key in vars(cls)
+                }
+                for member in sorted(key for key in own if not key.startswith("_")):
+                    found = getattr(value, member, None)
+                    is_call = inspect.isroutine(found) or isinstance(found, property)
+                    if is_call and not inspect.getdoc(found):
+                        yield f"{module.__name__}.{name}.{member}"
+            if (isinstance(value, type) or inspect.isroutine(value)) and not value.__doc__:
+                yield f"{module.__name__}.{name}"
 
 
 def option(parameter):
