@@ -2,6 +2,7 @@
 
 import re
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,20 @@ def test_kernels_of_the_core_name_no_plugin():
     for path in sources(ROOT / "tokfw"):
         if path.suffix in (".pyx", ".pxd"):
             assert plugins_named(path.read_text(encoding="utf-8")) == set(), path
+
+
+def test_kernels_of_the_core_import_only_from_lower_layers():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["importlinter"]
+    (layers,) = [contract["layers"] for contract in contracts["contracts"] if contract["type"] == "layers"]
+    depth = {name.strip(): i for i, line in enumerate(layers) for name in line.split("|")}
+    upward = set()
+    for path in sources(ROOT / "tokfw"):
+        if path.suffix in (".pyx", ".pxd"):
+            own = path.relative_to(ROOT).parts[1]
+            imported = {name.split(".")[1] for name in dotted_names(path.read_text(encoding="utf-8"))}
+            upward |= {(own, name) for name in imported - {own} if depth.get(name, -1) <= depth[own]}
+    # The kernel of the scanners reads its table of characters from its Python twin.
+    assert upward == {("kernel", "text")}
 
 
 @pytest.mark.parametrize("folder", [*(f"plugins/{plugin}" for plugin in PLUGINS), "examples/rwkv/src"])
