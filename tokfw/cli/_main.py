@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 import tokfw
+from tokfw._display import harmless
 from tokfw.cli import _commands
 
 _version_option = click.version_option(tokfw.__version__, prog_name="tokfw", message="%(prog)s %(version)s")
@@ -33,6 +34,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _command(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
+    def main(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override,unused-ignore]
+        # On Windows, click would turn a TEXT such as "*" or "50%PATH%" into file names and variables.
+        # The commands that take files expand their globs themselves.
+        return super().main(*arguments, **{"windows_expand_args": False} | options)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):  # the locale must not decide which text can be printed
             if isinstance(stream, io.TextIOWrapper):
@@ -44,19 +50,21 @@ class _Commands(click.Group):
                 result = super().invoke(ctx)
                 sys.stdout.flush()
             except tokfw.TokfwError as error:
-                raise click.ClickException(str(error)) from error
+                raise click.ClickException(harmless(str(error))) from error
+            except MemoryError:
+                raise click.ClickException("there is not enough memory for this input") from None
             except BrokenPipeError:  # the reader has what it wants, as `head` does
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                 ctx.exit(0)
             except OSError as error:
                 raise click.ClickException(
-                    f"{error.filename or 'input or output'}: {error.strerror}"
+                    harmless(f"{error.filename or 'input or output'}: {error.strerror}")
                 ) from error
         return result
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    click.echo(harmless(f"Warning: {message}"), err=True)
 
 
 @click.group(

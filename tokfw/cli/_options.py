@@ -51,7 +51,7 @@ def special_token_options(command: Command) -> Command:
 def document_options(command: Command) -> Command:
     """Adds the options of reading documents: `field`, `lines` and `encoding`."""
     field = click.option(
-        "--field", default="text", show_default=True, help="The JSON key or the Parquet column."
+        "--field", default="text", show_default=True, help="The key or column of each record's text."
     )
     lines = click.option("--lines", is_flag=True, help="Each line of a plain text file is a document.")
     return field(lines(encoding_option(command)))

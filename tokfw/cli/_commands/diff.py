@@ -9,7 +9,7 @@ from tokfw._display import counted, escaped, quoted, quoted_with_ids
 from tokfw.cli._diff.parts import Difference, Tokens, pipeline_differences, vocabulary_differences
 from tokfw.cli._diff.texts import Side, Trial, probe_texts, token_texts, try_texts
 from tokfw.cli._options import encoding_option, json_option, load, load_options
-from tokfw.cli._streams import file_text, print_json
+from tokfw.cli._streams import file_text, print_json, with_globs_expanded
 
 _WAYS = {"only_a": "only in A", "only_b": "only in B", "other_id": "with another id"}
 
@@ -74,7 +74,7 @@ def command(
     a, b = _load_both(sources, options)
     pipeline, vocabulary = list(pipeline_differences(a, b)), vocabulary_differences(a, b)
     same_tokens = not any(tokens.total for tokens in vocabulary.values())
-    trials = _trials(a, b, files, encoding, same_tokens)
+    trials = _trials(a, b, with_globs_expanded(files), encoding, same_tokens)
     same = same_tokens and all(trial.first is None for trial in trials.values())
     same = same and not any(strict or difference.decisive for difference in pipeline)
     if as_json:

@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Learn a vocabulary for the pipeline of SOURCE, or extend the one it has.
 
-    INPUT is a file, a folder or a glob of plain text, JSON Lines (also .gz, .zst, .xz and .bz2) or Parquet.
+    INPUT is a file, a folder, a glob, a URL or - for standard input, in any format that `tokfw corpus` reads.
     A plain text file is read whole, so give --lines for a large one.
 
     Bytes per token are measured on the input, or on an even sample if it exceeds 2 million characters.
