@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from tokfw.kernel.alphabet cimport Spellings, set_spellings, spell
-from tokfw.kernel.base cimport INTERFACE, Tokens, put_token
+from tokfw.kernel.base cimport INTERFACE
 from tokfw.kernel.buffers cimport (
     PADDING, byte, character_size, is_continuation, read_character, write_character,
 )
@@ -77,22 +77,22 @@ cdef class ByteKernel(MergingKernel):
     def __dealloc__(self):
         free(self.characters)
 
-    cdef int put_tokens(
-        self, const byte* word, size_t size, const Symbol* symbols, size_t count, Tokens* tokens
-    ) except -1 nogil:
+    cdef void expect(self, const byte* word, size_t size) noexcept nogil:
         cdef byte[2 * LONGEST_WHOLE + PADDING] spelt
-        cdef int32_t whole
-        if size <= self.longest_whole and symbols[0].after < count:  # one token is the whole word already
-            whole = look_up(&self.whole_words.words, spelt, spell(&self.spellings, word, size, spelt))
-            if whole >= 0:
-                return put_token(tokens, whole, 0, size)
-        return MergingKernel.put_tokens(self, word, size, symbols, count, tokens)
+        if size <= self.longest_whole:
+            expect(&self.whole_words.words, spelt, spell(&self.spellings, word, size, spelt))
+
+    cdef inline int32_t whole_id(self, const byte* word, size_t size) noexcept nogil:
+        cdef byte[2 * LONGEST_WHOLE + PADDING] spelt
+        return look_up(&self.whole_words.words, spelt, spell(&self.spellings, word, size, spelt))
 
     cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
         cdef size_t start, end = 0, count = 0
         cdef uint32_t id_
-        if size <= self.longest_whole:
-            expect(&self.whole_words.words, <byte*>symbols, spell(&self.spellings, word, size, <byte*>symbols))
+        cdef int32_t whole = self.whole_id(word, size) if size <= self.longest_whole else -1
+        if whole >= 0:
+            symbols[0].id, symbols[0].start, symbols[1].start = whole, 0, size
+            return 1
         while end < size:
             start = end
             id_ = self.id_in_place(word, start, &end, size)

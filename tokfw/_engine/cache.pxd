@@ -1,40 +1,53 @@
-"""The word cache: what the later stages made of a word, by its bytes. One thread uses it at a time.
+"""The word cache: the tokens that the later stages made of a word, by the word's bytes.
 
-Most words and their ids fit in one slot of 32 bytes. Longer ones keep their text and values in `extra`.
-The table grows to a bound, and is then emptied whenever it is full.
+Most words of a text have been seen before, so looking them up is most of what encoding does. The cache is
+a hash table whose entries take 32 bytes, so that a look-up reads one line of the processor's cache.
+A word of up to 15 bytes is its own key, and up to three values lie beside it:
+
+    " the"              key: " the", 4 bytes    values: 262         count: 1
+
+What does not fit goes to the array `extra`: the values, and after them the text of a longer word.
+
+    " antidisestablish" key: a hash, 17 bytes   values: at 80, 4    count: IN_EXTRA
+                        extra[80:] = 1885, 29207, 44390, 3699, " antidisestablish"
+
+The invariant is that the cache may forget a word, but never gives the tokens of another: a hash alone is
+not trusted. It grows up to a bound, and is then emptied whenever it is full. One thread uses it at a time.
 """
 
 from libc.stdint cimport uint32_t, uint64_t
-from libc.stdlib cimport free, malloc
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcpy, memset
 
-from tokfw.kernel.buffers cimport Ints, byte, reserve
-from tokfw.kernel.vectors cimport FIRST_BYTES, load, prefetch
+from tokfw.kernel.buffers cimport PADDING, Ints, byte, reserve
+from tokfw.kernel.pages cimport free_table, new_table
+from tokfw.kernel.vectors cimport FIRST_BYTES, likely, load, prefetch
 
 cdef enum:
     SHORT_WORD = 15
     INLINE = 3
+    IN_EXTRA = INLINE + 1
     TAGS = 15  # words cut by different stages are kept apart by a tag from 1 to this
+    # The table has 2**bits entries. Growing moves them all, so it takes long steps.
     FIRST_BITS = 8
+    GROWTH_BITS = 2
     LAST_BITS = 19  # 16 MB
+    FIRST_EXTRA = 1 << 10
     MOST_EXTRA = 1 << 22  # 16 MB
-    # A word that finds no slot so near its own is not kept, so no text can make a search slow.
+    # A word that finds no entry so near its own is not kept, so no text can make a search slow.
     PROBES = 16
-    LINE = 64
 
 cdef struct Key:
-    # A short word's bytes, size and tag; or a long word's hash, size and tag.
+    # A short word's bytes, size and tag; or a long word's hash, size and tag. `high` is 0 in a free entry.
     uint64_t low, high
 
 cdef struct CacheEntry:
     Key key
-    # Up to INLINE values. With a higher `count`, the place and the number of the values in `extra`.
+    # Up to INLINE values. If `count` is IN_EXTRA: the place and the number of the values in `extra`.
     uint32_t values[INLINE]
     uint32_t count
 
 cdef struct Cache:
-    void* memory
-    CacheEntry* slots  # in pairs that share a line of the processor's cache
+    CacheEntry* entries  # in pairs that share a line. A word's home is the first of a pair.
     size_t bits, used
     Ints extra
 
@@ -43,12 +56,18 @@ cdef inline Key key_of(const byte* word, size_t size, uint64_t tag) noexcept nog
     cdef size_t i
     cdef uint64_t hashed = 0
     cdef const uint64_t* masks
-    if size <= SHORT_WORD:
+    if likely(size <= SHORT_WORD):
         masks = FIRST_BYTES[size]
         return Key(load(word) & masks[0], load(word + 8) & masks[1] | (tag << 4 | size) << 56)
-    for i in range(0, size - 8, 8):
-        hashed = (hashed ^ hashed >> 29 ^ load(word + i)) * 0xD6E8FEB86659FD93ULL
-    return Key(hashed ^ hashed >> 29 ^ load(word + size - 8), size | tag << 60)
+    for i in range(0, size - 16, 16):
+        hashed = mixed(hashed, word + i)
+    return Key(mixed(hashed, word + size - 16), size | tag << 60)
+
+
+cdef inline uint64_t mixed(uint64_t hashed, const byte* text) noexcept nogil:
+    """Adds 16 bytes to a hash."""
+    hashed = (hashed ^ hashed >> 29 ^ load(text)) * 0xD6E8FEB86659FD93ULL
+    return (hashed ^ hashed >> 29 ^ load(text + 8)) * 0xD6E8FEB86659FD93ULL
 
 
 cdef inline uint64_t hash_of(Key key) noexcept nogil:
@@ -64,44 +83,66 @@ cdef inline bint same(Key a, Key b) noexcept nogil:
     return (a.low ^ b.low) | (a.high ^ b.high) == 0
 
 
-cdef inline CacheEntry* slot_for(const Cache* cache, Key key) noexcept nogil:
-    """The slot that holds this key, or else a free one, or else NULL."""
+cdef inline bint same_long_word(const byte* a, const byte* b, size_t size) noexcept nogil:
+    """For 16 bytes or more. Calling `memcmp` would take longer than this does."""
+    cdef size_t i
+    cdef uint64_t differences = load(a + size - 16) ^ load(b + size - 16) | load(a + size - 8) ^ load(b + size - 8)
+    for i in range(0, size - 16, 16):
+        differences |= load(a + i) ^ load(b + i) | load(a + i + 8) ^ load(b + i + 8)
+    return differences == 0
+
+
+cdef inline void copy_lines(void* out, const void* data, size_t size) noexcept nogil:
+    """Copies between padded arrays, 64 bytes at a time. Most copies are one step, which the processor foresees."""
+    cdef size_t done = PADDING
+    memcpy(out, data, PADDING)
+    while done < size:
+        memcpy(<byte*>out + done, <const byte*>data + done, PADDING)
+        done += PADDING
+
+
+cdef inline CacheEntry* entry_for(const Cache* cache, Key key) noexcept nogil:
+    """The entry that holds this key, or else a free one, or else NULL."""
     cdef size_t i, home = home_of(key, cache.bits)
-    cdef CacheEntry* slot
+    cdef CacheEntry* entry
     for i in range(<size_t>PROBES):
-        slot = cache.slots + (home ^ i)
-        if same(slot.key, key) or not slot.key.high:
-            return slot
+        entry = cache.entries + (home ^ i)
+        if same(entry.key, key) or not entry.key.high:
+            return entry
     return NULL
 
 
 cdef inline bint promote(CacheEntry* home, Key key) noexcept nogil:
-    """Swaps a pair of slots if the second has this key. So a frequent word is in the first."""
+    """Swaps a pair of entries if the second has this key. So a frequent word is in the first."""
     if not same(home[1].key, key):
         return False
     home[0], home[1] = home[1], home[0]
     return True
 
 
-cdef inline void expect_values(const Cache* cache, const CacheEntry* slot) noexcept nogil:
-    """Starts to fetch what `recall` will read for a word that is not whole in its slot."""
-    prefetch(cache.extra.data + (slot.values[0] if slot.count > INLINE else 0))
+cdef inline void expect_values(const Cache* cache, const CacheEntry* entry) noexcept nogil:
+    """Starts to fetch what `recall` will read for an entry whose values are in `extra`."""
+    cdef const uint32_t* values = cache.extra.data + entry.values[0]
+    prefetch(values)
+    prefetch(values + 12)  # they may reach into the next line
 
 
 cdef inline int recall(const Cache* cache, Key key, const byte* word, size_t size, Ints* out) except -1 nogil:
     """Appends the word's values if it has them, and returns whether it had."""
-    cdef CacheEntry* slot = slot_for(cache, key)
-    if not slot or not slot.key.high:
+    cdef CacheEntry* entry = entry_for(cache, key)
+    if not entry or not entry.key.high:
         return False
-    cdef const uint32_t* values = slot.values
-    cdef size_t i, count = slot.count
-    if count > INLINE:
-        values, count = cache.extra.data + slot.values[0], slot.values[1]
-        if size > SHORT_WORD and memcmp(values + count, word, size):
+    cdef const uint32_t* values = entry.values
+    cdef size_t count = entry.count
+    if count == IN_EXTRA:
+        values, count = cache.extra.data + entry.values[0], entry.values[1]
+        if size > SHORT_WORD and not same_long_word(<const byte*>(values + count), word, size):
             return False
-    reserve(out, count)
-    for i in range(count):
-        out.data[out.size + i] = values[i]
+        reserve(out, count)
+        copy_lines(out.data + out.size, values, count * sizeof(uint32_t))
+    else:
+        reserve(out, INLINE)
+        memcpy(out.data + out.size, values, INLINE * sizeof(uint32_t))
     out.size += count
     return True
 
@@ -109,51 +150,73 @@ cdef inline int recall(const Cache* cache, Key key, const byte* word, size_t siz
 cdef inline int remember(
     Cache* cache, Key key, const byte* word, size_t size, const uint32_t* values, size_t count
 ) except -1 nogil:
+    """The word and the values must lie in padded arrays."""
+    cdef size_t text_size = size if size > SHORT_WORD else 0, extra = count + (text_size + 3) // 4
     if cache.used >= (<size_t>1 << cache.bits) // 2:
         make_room(cache)
-    if cache.extra.size > MOST_EXTRA:
-        empty(cache)
-    cdef CacheEntry* slot = slot_for(cache, key)
-    cdef size_t i, text_size = size if size > SHORT_WORD else 0, extra = count + (text_size + 3) // 4
-    if not slot:
+    if cache.extra.size + extra > cache.extra.capacity and not make_extra_room(cache, extra):
+        return 0
+    cdef CacheEntry* entry = entry_for(cache, key)
+    cdef uint32_t* end = cache.extra.data + cache.extra.size
+    if not entry:
         return 0
     if count <= INLINE and not text_size:
-        for i in range(count):
-            slot.values[i] = values[i]
-        slot.count = count
+        memcpy(entry.values, values, INLINE * sizeof(uint32_t))
+        entry.count = count
     else:
-        reserve(&cache.extra, extra)
-        memcpy(cache.extra.data + cache.extra.size, values, count * sizeof(uint32_t))
-        memcpy(cache.extra.data + cache.extra.size + count, word, text_size)
-        slot.values[0], slot.values[1], slot.count = cache.extra.size, count, INLINE + 1
+        copy_lines(end, values, count * sizeof(uint32_t))
+        copy_lines(end + count, word, text_size)
+        entry.values[0], entry.values[1], entry.count = cache.extra.size, count, IN_EXTRA
         cache.extra.size += extra
-    slot.key = key
+    entry.key = key
     cache.used += 1
     return 0
 
 
 cdef inline void empty(Cache* cache) noexcept nogil:
-    memset(cache.slots, 0, sizeof(CacheEntry) << cache.bits)
+    memset(cache.entries, 0, sizeof(CacheEntry) << cache.bits)
     cache.used = cache.extra.size = 0
 
 
 cdef inline int make_room(Cache* cache) except -1 nogil:
-    """Also makes the first table of a zeroed cache."""
-    cdef const CacheEntry* old = cache.slots
-    cdef size_t i, old_size = 1 << cache.bits if old else 0, bits = max(cache.bits + 1, <size_t>FIRST_BITS)
-    cdef CacheEntry* slot
+    """Grows or empties the table. It also makes the first table of a zeroed cache."""
     if cache.bits == LAST_BITS:
         empty(cache)
         return 0
-    cdef void* memory = malloc((sizeof(CacheEntry) << bits) + LINE)
-    if not memory:
-        raise MemoryError
-    cache.slots, cache.bits = <CacheEntry*>(<byte*>memory + -<size_t>memory % LINE), bits
-    memset(cache.slots, 0, sizeof(CacheEntry) << bits)
-    for i in range(old_size):
-        slot = slot_for(cache, old[i].key) if old[i].key.high else NULL
-        if slot:
-            slot[0] = old[i]
-    free(cache.memory)
-    cache.memory = memory
+    cdef CacheEntry* old = cache.entries
+    cdef CacheEntry* entry
+    cdef size_t i, old_count = 1 << cache.bits if old else 0
+    cdef size_t bits = min(cache.bits + GROWTH_BITS, <size_t>LAST_BITS) if old else FIRST_BITS
+    cache.entries = <CacheEntry*>new_table(sizeof(CacheEntry) << bits)
+    cache.bits = bits
+    for i in range(old_count):
+        entry = entry_for(cache, old[i].key) if old[i].key.high else NULL
+        if entry:
+            entry[0] = old[i]
+    free_table(old, sizeof(CacheEntry) * old_count)
     return 0
+
+
+cdef inline int make_extra_room(Cache* cache, size_t count) except -1 nogil:
+    """Grows `extra` or empties the cache. Returns whether there is now room for so many more numbers."""
+    cdef Ints old = cache.extra
+    cdef size_t size = max(extra_size(&old) << GROWTH_BITS, FIRST_EXTRA * sizeof(uint32_t))
+    if size > MOST_EXTRA * sizeof(uint32_t):
+        empty(cache)
+        return count <= old.capacity
+    cache.extra.data = <uint32_t*>new_table(size)
+    cache.extra.capacity = (size - PADDING) // sizeof(uint32_t)
+    if old.size:
+        memcpy(cache.extra.data, old.data, old.size * sizeof(uint32_t))
+    free_table(old.data, extra_size(&old))
+    return old.size + count <= cache.extra.capacity
+
+
+cdef inline size_t extra_size(const Ints* extra) noexcept nogil:
+    """In bytes, with the padding."""
+    return extra.capacity * sizeof(uint32_t) + PADDING
+
+
+cdef inline void close_cache(Cache* cache) noexcept nogil:
+    free_table(cache.entries, sizeof(CacheEntry) << cache.bits)
+    free_table(cache.extra.data, extra_size(&cache.extra))

@@ -18,7 +18,7 @@ from libc.stdlib cimport calloc, free
 
 import os
 
-from tokfw._engine.cache cimport make_room
+from tokfw._engine.cache cimport close_cache, make_room
 from tokfw._engine.stages cimport CONTINUING, INSIDE, NEW_WORD, NO_TOKEN, START, Level
 from tokfw._engine.strings cimport Utf8, characters_of, check_surrogates, to_utf8
 from tokfw.kernel.base cimport VERBATIM, Tokens
@@ -62,10 +62,8 @@ cdef class Worker:
         for i in range(self.levels):
             free(self.work.levels[i].window)
         free(self.work.levels)
-        free(self.ids_cache.memory)
-        free(self.ids_cache.extra.data)
-        free(self.trace_cache.memory)
-        free(self.trace_cache.extra.data)
+        close_cache(&self.ids_cache)
+        close_cache(&self.trace_cache)
 
     cdef int gather(self, sequence, bint of_words) except -1:
         """Adds a text, or a tuple of words, and returns whether it was one. The caller keeps it alive."""

@@ -9,7 +9,7 @@ from libc.stdlib cimport calloc, free
 from tokfw._engine.cache cimport TAGS, CacheEntry, Key, home_of, key_of, promote, recall, remember, same
 from tokfw._engine.edges cimport before_cut, before_edits
 from tokfw._engine.matcher cimport Match, Matcher
-from tokfw._engine.window cimport WINDOW, fill_gaps, gap_size, look_up_all, recall_all, remember_all
+from tokfw._engine.window cimport WINDOW, id_count, look_up_all, put_ids, recall_all, remember_all
 from tokfw.kernel.base cimport DECLINED, Rewriter, Splitter, check_growth, check_size, put_token, refuse_growth
 from tokfw.kernel.buffers cimport (
     Cursor, Ints, Span, as_str, character_start, put_bytes, put_int, reserve, seek,
@@ -174,19 +174,19 @@ cdef class Stages:
         cdef Cache* cache = work.cache
         cdef Ints* values = &work.tokens.values
         cdef Key[TRACKED] keys
-        cdef CacheEntry* slot
+        cdef CacheEntry* entry
         cdef uint32_t* out
         for i in range(count):
             keys[i] = key_of(text + words[i].start, words[i].end - words[i].start, self.stages[index].tag)
-            prefetch(cache.slots + home_of(keys[i], cache.bits))
+            prefetch(cache.entries + home_of(keys[i], cache.bits))
         for i in range(count):
-            slot = cache.slots + home_of(keys[i], cache.bits)
-            if (same(slot.key, keys[i]) or promote(slot, keys[i])) and slot.count == 3:
+            entry = cache.entries + home_of(keys[i], cache.bits)
+            if (same(entry.key, keys[i]) or promote(entry, keys[i])) and entry.count == 3:
                 reserve(values, 3)
                 out, values.size = values.data + values.size, values.size + 3
-                out[0] = slot.values[0]
-                out[1] = before_cut(slot.values[1], words[i].start)
-                out[2] = before_cut(slot.values[2], words[i].start)
+                out[0] = entry.values[0]
+                out[1] = before_cut(entry.values[1], words[i].start)
+                out[2] = before_cut(entry.values[2], words[i].start)
             else:
                 self.piece(work, index, text, words[i].start, words[i].end, True)
         return first + count
@@ -202,19 +202,17 @@ cdef class Stages:
         cdef const Span* words = level.spans.data + first
         cdef size_t count = min(level.spans.size - first, <size_t>WINDOW)
         cdef Ints* ids = &work.tokens.values
-        look_up_all(window, work.cache, text, words, count, self.stages[index].tag, ids)
-        if not window.gap_count:
-            return first + count
+        look_up_all(window, work.cache, text, words, count, self.stages[index].tag)
         recall_all(window, work.cache, text, words)
         if window.miss_count:
             ids[0], window.side = window.side, ids[0]  # the later stages write to `side` meanwhile
             self.resolve_misses(work, index, text)
             ids[0], window.side = window.side, ids[0]
             remember_all(window, work.cache, text, self.stages[index].longest_cached)
-        cdef size_t extra = gap_size(window)
-        if ids.size + extra > work.most_values:
+        cdef size_t total = id_count(window)
+        if ids.size + total > work.most_values:
             refuse_growth()
-        fill_gaps(window, extra, ids)
+        put_ids(window, total, ids)
         return first + count
 
     cdef int resolve_misses(self, Work* work, size_t index, const byte* text) except -1 nogil:
@@ -333,6 +331,7 @@ cdef int through_cache(
     cdef Key key = key_of(word, size, stages.stages[index].tag)
     if recall(work.cache, key, word, size, values):
         return refuse_growth() if values.size > work.most_values else 0
+    reserve(values, 0)  # `remember` reads from it, even for a word that has no tokens
     work.missed += 1
     stages.run(work, index + 1, word, size)
     work.missed -= 1

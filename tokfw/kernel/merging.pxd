@@ -11,6 +11,8 @@ cdef struct Symbol:
 
 cdef class MergingKernel(ModelKernel):
     cdef Merges merges
+    # May start to fetch what `symbols` will read for this word. By default it does nothing.
+    cdef void expect(self, const byte* word, size_t size) noexcept nogil
     # Writes the symbols that a word starts from, no more than it has bytes, and one more that holds only
     # a `start`. Returns their number, or -1 to decline the word.
     cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil

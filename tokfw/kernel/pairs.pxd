@@ -1,11 +1,23 @@
 """What each pair of ids merges into, and when.
 
-This is a cuckoo table: a pair lies in one of two slots, so a search has no branch. Each slot is the right id
-away from a place that the left id hashes to. An entry therefore need not hold the right id, and has room for
-the result; and frequent pairs, whose ids are low, share pages.
+BPE asks this about three times for each byte of a new word. The table is larger than the processor's
+cache, so each read from it is a wait. And the answer is "never" about as often as not, so a branch on it
+would be guessed wrong all the time. A search here reads at most one slot, and has no branch.
+
+The table is a perfect hash. A pair hashes to a bucket, which it shares with about four others. Each bucket
+is one number, so all of them stay near the processor. It holds a Bloom filter of its pairs, and a "pilot"
+that was chosen to send each of them to a slot of its own:
+
+    (t, h)    bucket 12: both of its bits are set, and the pilot is 3    slot 9051: rank 146, makes "th"
+    (h, q)    bucket 70: one of its bits is not set                      slot 0, which stays empty
+
+The invariant is that a slot holds its pair's whole hash, which no other pair has. So when the filter lets
+a stranger through, as it does one time in ten, that costs a read but never gives a wrong merge.
+
+A cuckoo table with no filter needs fewer instructions, but reads two slots for each pair, and was slower.
 """
 
-from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from tokfw.kernel.buffers cimport Ints
 
@@ -14,20 +26,21 @@ cdef enum:
     BITS = 21
     NO_ID = (1 << BITS) - 1
     NO_MERGE = NO_ID
+    PILOT_SHIFT = 24  # a bucket's lower bits are its filter
+
+cdef struct PairSlot:
+    uint64_t hashed  # 0 if the slot is empty
+    uint64_t merge  # the rank, and then the result
 
 cdef struct Table:
-    # From the top: the left id, which of its two slots this is, the rank and the result.
-    # All bits are inverted, so that a slot of zeros is empty.
-    uint64_t* slots
-    uint64_t places, factor
-    # A Bloom filter, small enough to stay near the processor, says which of the two are worth reading.
-    uint64_t* filter
-    uint64_t filter_size
-    uint32_t right_limit
+    uint32_t* buckets
+    PairSlot* slots
+    uint64_t bucket_count, slot_count  # slot 0 is not counted
+    uint64_t seed  # its top bit is set, so no pair's hash is 0
 
 cdef struct Probe:
-    uint64_t* slots[2]
-    uint64_t left
+    const PairSlot* slot
+    uint64_t hashed
 
 
 cdef class Merges:
@@ -36,50 +49,37 @@ cdef class Merges:
     cdef Ints lefts, rights, results, ranks
     cdef int add(self, uint32_t left, uint32_t right, uint32_t result, uint32_t rank) except -1
     cdef int finish(self) except -1
-    cdef bint insert(self, size_t number) noexcept
-    cdef int make_filter(self) except -1
     cdef void drop_lists(self) noexcept
 
 
-cdef inline uint64_t hash_of(const Table* table, uint64_t left) noexcept nogil:
-    cdef uint64_t mixed = (left + 1) * table.factor
-    return (mixed ^ mixed >> 32) * table.factor
+cdef inline uint64_t hash_of(const Table* table, uint64_t left, uint64_t right) noexcept nogil:
+    """Multiplying by an odd number can be undone, so two pairs never have the same hash."""
+    return ((left << BITS | right) ^ table.seed) * 0x9E3779B97F4A7C15ULL
 
 
-cdef inline size_t place_of(const Table* table, uint64_t hashed, int which) noexcept nogil:
-    return (hashed & UINT32_MAX if which else hashed >> 32) * table.places >> 32
+cdef inline size_t bucket_of(const Table* table, uint64_t hashed) noexcept nogil:
+    return (hashed >> 32) * table.bucket_count >> 32
 
 
-cdef inline uint64_t* filter_word(
-    const Table* table, uint64_t left, uint64_t right, uint64_t* bits
-) noexcept nogil:
-    """Also sets the bits that stand in it for each of the pair's slots."""
-    cdef uint64_t hashed = hash_of(table, left) + right * 0xD6E8FEB86659FD93ULL
-    bits[0] = 1ULL << (hashed >> 8 & 63) | 1ULL << (hashed >> 14 & 63)
-    bits[1] = 1ULL << (hashed >> 20 & 63) | 1ULL << (hashed >> 26 & 63)
-    return table.filter + ((hashed >> 32) * table.filter_size >> 32)
+cdef inline uint32_t filter_bits(uint64_t hashed) noexcept nogil:
+    return <uint32_t>1 << (hashed >> 24 & 15) | <uint32_t>256 << (hashed >> 28 & 15)
+
+
+cdef inline size_t slot_of(const Table* table, uint64_t hashed, uint32_t pilot) noexcept nogil:
+    return 1 + (((hashed ^ pilot) * 0xD6E8FEB86659FD93ULL >> 32) * table.slot_count >> 32)
 
 
 cdef inline Probe probe_of(const Table* table, uint64_t left, uint32_t right) noexcept nogil:
-    """The first slot of the table, which is always empty, stands in for one that is ruled out."""
-    cdef uint64_t[2] bits
-    cdef uint64_t absent = ~filter_word(table, left, right, bits)[0], hashed = hash_of(table, left)
-    cdef size_t offset = 1 + min(right, table.right_limit)
-    cdef Probe probe
-    probe.slots[0] = table.slots + (place_of(table, hashed, 0) + offset & -<size_t>(bits[0] & absent == 0))
-    probe.slots[1] = table.slots + (place_of(table, hashed, 1) + offset & -<size_t>(bits[1] & absent == 0))
-    probe.left = left
-    return probe
-
-
-cdef inline uint64_t label_of(uint64_t left, uint64_t which) noexcept nogil:
-    return ~((2 * left + which) << 2 * BITS)
+    """The slot that may hold a pair. A caller can prefetch it, and do other work before `merge_in`."""
+    cdef uint64_t hashed = hash_of(table, left, right)
+    cdef uint32_t bucket = table.buckets[bucket_of(table, hashed)]
+    cdef size_t all_or_none = -<size_t>(filter_bits(hashed) & ~bucket == 0)
+    return Probe(table.slots + (slot_of(table, hashed, bucket >> PILOT_SHIFT) & all_or_none), hashed)
 
 
 cdef inline uint64_t merge_in(Probe probe) noexcept nogil:
     """The rank and the result, as one number. Their bits are all set if the pair does not merge."""
-    cdef uint64_t none = (1ULL << 2 * BITS) - 1
-    return min(probe.slots[0][0] ^ label_of(probe.left, 0), probe.slots[1][0] ^ label_of(probe.left, 1), none)
+    return probe.slot.merge | -<uint64_t>(probe.slot.hashed != probe.hashed) >> (64 - 2 * BITS)
 
 
 cdef inline uint32_t rank_of(uint64_t merge) noexcept nogil:

@@ -1,0 +1,15 @@
+"""Memory for tables that are read at random. pages.h says why it is faster than `calloc`'s."""
+
+cdef extern from "tokfw/kernel/pages.h" nogil:
+    void* table_or_null "tokfw_new_table"(size_t size)
+    # `size` must be the one that the table was made with. NULL is allowed.
+    void free_table "tokfw_free_table"(void* table, size_t size)
+
+
+cdef inline void* new_table(size_t size) except NULL nogil:
+    """Zeroed memory that starts at a cache line."""
+    cdef void* table = table_or_null(size)
+    if not table:
+        with gil:
+            raise MemoryError
+    return table
