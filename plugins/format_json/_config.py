@@ -27,6 +27,11 @@ def read_object(folder: files.Folder, name: str) -> Spec:
 
 def read_config(folder: files.Folder) -> Spec:
     """tokenizer_config.json, with the older files that transformers reads if it lists no added tokens."""
+    if folder.may_hide(CONFIG):
+        specs.warn(
+            f"the hub's cache has no {CONFIG} for this model, and the hub was not reached to say if it has "
+            "one. Role tokens, added tokens and the chat template may be missing."
+        )
     config = {key: value for key, value in read_object(folder, CONFIG).items() if key not in _SECRETS}
     if "added_tokens_decoder" in config:
         return config

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 import ggufs
 import huggingface_hub
+import model_folders
 import pytest
 
 LOADER = """
@@ -290,6 +291,14 @@ def test_side_file_that_fails_is_an_error_and_not_left_out(hub, status):
     assert "a download from the hub failed" in hub.load(hub.repo)["error"]
     hub.faults = {"/": "hang up"}
     assert "out of reach" in hub.load(hub.repo)["error"]
+
+
+def test_cache_that_another_program_filled_without_the_config_is_reported(hub, tmp_path):
+    storage = tmp_path / f"models--{hub.repo.replace('/', '--')}"
+    model_folders.write(storage / "snapshots" / digest(FILES), {"tokenizer.json": words("?")})
+    model_folders.write(storage / "refs", {"main": digest(FILES)})
+    (warning,) = hub.load(hub.repo, cache_dir=str(tmp_path), local_files_only=True)["warnings"]
+    assert "no tokenizer_config.json" in warning
 
 
 def test_cache_of_a_model_that_has_no_config_is_complete(hub):
