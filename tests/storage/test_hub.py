@@ -19,7 +19,16 @@ import model_folders
 import pytest
 
 LOADER = """
-import json, sys, warnings, tokfw
+import attrs, json, sys, warnings, tokfw
+
+@tokfw.register
+@attrs.frozen
+class Words(tokfw.Model):
+    folder: tokfw.Asset
+
+    def get_vocab(self):
+        return {file.read_text(): id_ for id_, file in enumerate(sorted(self.folder.path.rglob("*.txt")))}
+
 for line in sys.stdin:
     source, options = json.loads(line)
     with warnings.catch_warnings(record=True, action="always", category=tokfw.TokfwWarning) as caught:
@@ -82,8 +91,11 @@ class Handler(BaseHTTPRequestHandler):
         if files is None:
             return self.reply(404, "RevisionNotFound")
         if verb == "revision":
-            siblings = [{"rfilename": name} for name in files]
+            siblings = [{"rfilename": name} for name in files] if hub.names_files else None
             return self.reply(200, body=json.dumps({"id": model, "sha": digest(files), "siblings": siblings}))
+        if verb == "tree":
+            entries = [{"type": "file", "path": name, "oid": "0", "size": 1} for name in files]
+            return self.reply(200, body=json.dumps(entries))
         headers = {"X-Repo-Commit": digest(files), "ETag": digest(files.get(name))}
         match files.get(name):
             case None:
@@ -155,6 +167,7 @@ def hub(server, request):
     server.revisions = {"main": dict(FILES)}
     server.models, server.faults, server.requests = {server.repo: server.revisions}, {}, []
     server.mirror, server.knows_ranges, server.sent, server.tokens = False, True, 0, {}
+    server.names_files = True
     return server
 
 
@@ -169,8 +182,9 @@ def test_model_comes_with_its_side_files_and_without_its_weights(hub, mirror):
     assert downloads(hub) == FILES.keys() - {"model.safetensors"}
 
 
-def test_mirror_that_serves_only_files_is_asked_name_by_name(hub):
-    hub.mirror, hub.faults = True, {"/api/": (404,)}
+@pytest.mark.parametrize("status", [403, 404])
+def test_mirror_that_serves_only_files_is_asked_name_by_name(hub, status):
+    hub.mirror, hub.faults = True, {"/api/": (status,)}
     assert hub.load(hub.repo) == LOADED | {"template": "a"}
 
 
@@ -187,6 +201,25 @@ def test_subfolder_and_filename_pick_within_a_model(hub):
     assert hub.load(hub.repo, filename="b.json")["vocab"] == {"b": 0}
     assert "has no file c.json" in hub.load(hub.repo, filename="c.json")["error"]
     assert hub.load(hub.repo, subfolder="text", local_files_only=True) == LOADED
+
+
+def test_asset_comes_with_its_model(hub):
+    spec = json.dumps({"model": {"type": "Words", "folder": "words"}})
+    hub.revisions["main"] = {
+        "tokenizer.json": spec,
+        "words/a.txt": "a",
+        "words/b/b.txt": "b",
+        "words.txt": "c",
+    }
+    assert (
+        hub.load(hub.repo)["vocab"] == hub.load(hub.repo, local_files_only=True)["vocab"] == {"a": 0, "b": 1}
+    )
+    assert "words.txt" not in downloads(hub)
+
+
+def test_tree_lists_a_model_whose_description_names_no_files(hub):
+    hub.names_files = False
+    assert hub.load(hub.repo) == LOADED
 
 
 def test_token_goes_with_every_request(hub):

@@ -71,7 +71,7 @@ class Asset:
 
 def stays_inside(name: str) -> bool:
     """Whether a path with forward slashes stays inside the folder that it starts from, on any system."""
-    is_plain = name.isprintable() and not re.search(r"[\\:]", name)
+    is_plain = not re.search(r"[\\:\0-\x1f\ud800-\udfff]", name)
     return is_plain and all(part.strip(". ") for part in name.split("/"))
 
 

@@ -106,10 +106,16 @@ class Repository:
                     self.repo, revision=self.revision, token=self.token, timeout=constants.HF_HUB_ETAG_TIMEOUT
                 )
             except errors.HfHubHTTPError as error:
-                if _is_bare_404(error):  # a mirror that serves only files, where each name must be tried
+                if _is_bare(error, 403, 404, 405):  # a mirror that serves only files: each name must be tried
                     return self.revision, None
                 raise
-            return _checked(info.sha), set(filter(stays_inside, (f.rfilename for f in info.siblings or ())))
+            commit, files = _checked(info.sha), [file.rfilename for file in info.siblings or ()]
+            if not files:  # that answer need not list them
+                tree = huggingface_hub.list_repo_tree(
+                    self.repo, recursive=True, revision=commit, token=self.token
+                )
+                files = [entry.path for entry in tree if hasattr(entry, "size")]
+            return commit, set(filter(stays_inside, files))
 
     def _cached_listing(self, commit: str) -> _Listing:
         with contextlib.suppress(OSError, ValueError, TypeError):
@@ -209,7 +215,7 @@ class _OnlineFolder(_CachedFolder):
             try:
                 return self._fetch_header(file) or self._download(file, limit)
             except errors.HfHubHTTPError as error:
-                if self._listing is None and _is_bare_404(error):
+                if self._listing is None and _is_bare(error, 404):
                     return None
                 raise
 
@@ -278,7 +284,7 @@ def _status(error: BaseException | None) -> int:
     return int(getattr(getattr(error, "response", None), "status_code", 0))
 
 
-def _is_bare_404(error: Exception) -> bool:
-    """Whether something is not found, and neither the model nor the revision is said to be the cause."""
+def _is_bare(error: Exception, *statuses: int) -> bool:
+    """Whether it has such a status, and neither the model nor the revision is said to be the cause."""
     others = (errors.RepositoryNotFoundError, errors.RevisionNotFoundError)
-    return _status(error) == 404 and not isinstance(error, others)
+    return _status(error) in statuses and not isinstance(error, others)

@@ -36,8 +36,11 @@ encoding_option = click.option(
 
 def special_token_options(command: Command) -> Command:
     """Adds two flags, which reach the command as the keywords that `Tokenizer.encode` takes."""
-    command = click.option(
-        "--split-special-tokens", is_flag=True, help="Read special tokens in the text as plain text."
+    command = click.option(  # left out, it gives None, and the tokenizer's own setting applies
+        "--split-special-tokens",
+        is_flag=True,
+        default=None,
+        help="Read special tokens in the text as plain text.",
     )(command)
     return click.option(
         "--no-special-tokens",

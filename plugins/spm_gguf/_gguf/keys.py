@@ -151,5 +151,9 @@ class Keys:
             raise LoadError(f"{GGML}eos_token_ids must be an array of whole numbers, not {listed!r:.60}")
         ids = [self.ids[name] for name in ("eot", "eom") if name in self.ids]
         ids += [id_ for id_ in dict.fromkeys(listed) if self._is_id(id_, "eos_token_ids")]
-        ids = ids or ends_by_name(self.tokens, self.types, self.metadata)
+        if not ids:
+            # In Qwen's vocabulary "</s>" is ordinary text, at which an answer must not end.
+            stored = self._column("token_type", NORMAL, {int})
+            named = ends_by_name(self.tokens, self.types, self.metadata)
+            ids = [id_ for id_ in named if (self.tokens[id_], stored[id_]) != ("</s>", NORMAL)]
         return [id_ for id_ in dict.fromkeys(ids) if id_ != self.ids.get("eos")]

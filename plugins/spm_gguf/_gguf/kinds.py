@@ -12,6 +12,7 @@ from tokfw_plugins.spm_gguf._gguf.split_patterns import PRES, Pre
 from tokfw_plugins.spm_gguf._gguf.token_types import BYTE_TOKENS, CUT_OUT, NORMAL, UNUSED, USER_DEFINED
 from tokfw_plugins.spm_gguf._specs import MARK_SPACES, PREFIX, T5_ONE_SPACE_A_WORD, T5_PREFIX
 
+_FILLER = r"\[PAD[0-9]+\]"
 _RWKV_ESCAPES = {b"t": b"\t", b"n": b"\n", b"r": b"\r"}
 NO_WORD_LIMIT = (1 << 31) - 1
 
@@ -87,8 +88,11 @@ def _over_bytes(keys: Keys, pre: Pre) -> Spec:
 
 def _byte_decoder(keys: Keys) -> Spec | None:
     """Unused tokens give nothing."""
-    unused = [re.escape(token) for token, kind in zip(keys.tokens, keys.types, strict=True) if kind == UNUSED]
-    silence = replace(regex(rf"\A(?:{'|'.join(unused)})\z"), "") if unused else None
+    unused = [token for token, kind in zip(keys.tokens, keys.types, strict=True) if kind == UNUSED]
+    # One short pattern for the converter's hundreds of fillers is several times as fast as a list of them.
+    are_fillers = bool(unused) and unused == list(filter(re.compile(_FILLER).fullmatch, keys.tokens))
+    pattern = _FILLER if are_fillers else "|".join(map(re.escape, unused))
+    silence = replace(regex(rf"\A(?:{pattern})\z"), "") if unused else None
     return sequence("decoder", [silence, specs.byte_level(add_prefix_space=True)])
 
 
@@ -97,11 +101,13 @@ def _over_characters(keys: Keys, pre: Pre, prefix: bool) -> Spec:
     if patterns == (split_patterns.LINE_ENDS,) and not any("\n" in t and t.strip("\n") for t in keys.tokens):
         patterns = ()  # a cut at line ends matters only if a token reaches across one
     mark = specs.metaspace("first", split=False) if prefix else None
-    unknown = {"unk_token": keys.tokens[keys.needed_id("unknown")]} if keys.pre == "soprano" else None
+    fallback: Spec = {"byte_fallback": True}
+    if keys.pre == "soprano":
+        fallback = {"unk_token": keys.tokens[keys.needed_id("unknown")]}
     decoder = _piece_decoder(keys, prefix) if MARK_SPACES in pre.normalizers else {"type": "Fuse"}
     return {
         "pre_tokenizer": sequence("pre_tokenizer", [mark, *split_patterns.splits(patterns)]),
-        "model": _merge_list(keys) | (unknown or {"byte_fallback": True}),
+        "model": _merge_list(keys) | fallback,
         # The kind whitespace drops the spaces, so its tokens are joined by new ones, as with no decoder.
         "decoder": None if keys.pre == "whitespace" else decoder,
     }

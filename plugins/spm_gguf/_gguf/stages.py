@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tokfw import InputError
-from tokfw.specs import Spec, regex, replace, steps, warn
+from tokfw.specs import GPT2_PATTERN, Spec, regex, replace, steps, warn
 from tokfw_plugins.spm_gguf._gguf import split_patterns
 from tokfw_plugins.spm_gguf._specs import MARK_SPACES, PREFIX, T5_ONE_SPACE_A_WORD, T5_PREFIX
 
@@ -40,7 +40,7 @@ def pre_name(spec: Spec) -> str:
     *splits, last = steps(spec, "pre_tokenizer")
     if last["type"] != "ByteLevel" or last["add_prefix_space"]:
         raise cannot_hold("a ByteLevel pre-tokenizer that adds a space, or that other pre-tokenizers follow")
-    patterns = (*map(_pattern, splits), *([split_patterns.GPT2] if last["use_regex"] else []))
+    patterns = (*map(_pattern, splits), *([GPT2_PATTERN] if last["use_regex"] else []))
     names = [
         name
         for name, pre in split_patterns.PRES.items()

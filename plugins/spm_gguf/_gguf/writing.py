@@ -37,7 +37,7 @@ def write_gguf(spec: Spec) -> bytes:
     tok = Tokenizer.from_spec(spec)
     spec = tok.to_spec()  # with every default filled in
     tokens, types = _tokens_and_types(spec, tok)
-    keys = {"tokens": tokens, "token_type": types, "pre": "default"}
+    keys: Spec = {"tokens": tokens, "token_type": types, "pre": "default"}
     own_keys = _keys_as_in_source(spec, tok, keys)
     keys |= own_keys or _model_keys(spec, tok, tokens, types)
     keys |= role_keys(tok, keys)

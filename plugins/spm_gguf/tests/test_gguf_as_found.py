@@ -114,6 +114,8 @@ def test_every_role_is_read_and_written_back(load, copy):
 def test_names_give_the_stop_tokens_unless_keys_do(load, copy):
     keys = gpt2("<end>", "<|im_end|>", "<other>", eos_token_id=258)
     assert load(keys).stop_token_ids == (258, 259)
+    plain_tag = {"tokens": [*keys["tokens"], "</s>"], "token_type": [*keys["token_type"], 1]}
+    assert load(keys | plain_tag).stop_token_ids == (258, 259)
     assert load(keys | {"eos_token_ids": [260, 258]}).stop_token_ids == (258, 260)
     assert "eot_token_id" not in copy(load(keys))
 
