@@ -45,13 +45,15 @@ class Explanation:
 
 
 def explain(
-    tok: Tokenizer, text: str, *, add_special_tokens: bool = True, split_special_tokens: bool = False
+    tok: Tokenizer, text: str, *, add_special_tokens: bool = True, split_special_tokens: bool | None = None
 ) -> Explanation:
     """The text after each component, from the input to the ids and back through the decoders.
 
     A search for added tokens is listed only if it finds one. Truncation and padding do not apply.
     """
     check_tokenizer(tok)
+    if split_special_tokens is None:
+        split_special_tokens = tok.split_special_tokens
     encoding = tok.encode(
         as_text(text, "the text"),
         add_special_tokens=add_special_tokens,

@@ -58,6 +58,8 @@ def read_text(text: str) -> Spec:
 
 
 def _may_be_json(path: Path, head: bytes) -> bool:
+    if head.lstrip().startswith((b"<", b"version ")) or b"\0" in head:
+        return False  # the core tells what a failed download, an archive or a file of weights is
     return ".json" in path.name.lower() or head.lstrip().startswith(b"[")
 
 

@@ -193,3 +193,10 @@ def test_option_passes_text_or_json_to_the_plugin_as_the_older_flags_do(tmp_path
 def test_bad_option_is_named(flags, message):
     result = run("info", "demo", *flags)
     assert (result.exit_code > 0, message in result.stderr) == (True, True), result.stderr
+
+
+@pytest.mark.parametrize("command", ["encode", "explain", "show"])
+def test_tokenizers_own_setting_for_special_tokens_applies_without_the_flag(command):
+    flagged = run(command, "demo", "<|endoftext|>", "--split-special-tokens").stdout
+    assert run(command, source(split_special_tokens=True), "<|endoftext|>").stdout == flagged
+    assert run(command, "demo", "<|endoftext|>").stdout != flagged

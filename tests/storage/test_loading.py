@@ -17,6 +17,7 @@ import pytest
 import tokfw
 from tokfw import InputError, LoadError, Tokenizer
 from tokfw._discovery.entry_points import entry_points
+from tokfw._discovery.registry import registry
 
 WORDS = json.dumps({"model": {"type": "WordLevel", "vocab": {"?": 0, "é": 1}, "unk_token": "?"}}, indent=1)
 RANKS = [bytes([byte]) for byte in range(256)] + [b"ab"]
@@ -180,3 +181,24 @@ def test_entry_points_are_those_that_the_standard_library_finds(tmp_path, monkey
     ours = [(e.name, e.distribution, e.load()) for e in entry_points("tokfw")]
     assert ours == [(e.name, e.dist.name, e.load()) for e in importlib.metadata.entry_points(group="tokfw")]
     assert ("a", "old", os.path.join) in ours
+
+
+@pytest.mark.parametrize(
+    ("content", "ending"),
+    [(b"version https://git-lfs.github.com/spec/v1", "`git lfs pull`."), (b"PK\3\4\0\0", "read as it is.")],
+)
+def test_file_that_only_has_the_name_of_json_is_diagnosed(tmp_path, content, ending):
+    (tmp_path / "tokenizer.json").write_bytes(content)
+    with pytest.raises(LoadError) as caught:
+        tokfw.load(tmp_path)
+    assert str(caught.value).endswith(ending)
+
+
+def test_plugin_may_take_a_file_that_looks_like_an_archive(tmp_path, monkeypatch):
+    def read(path, **_):
+        return json.loads(zipfile.ZipFile(path).read("words"))
+
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("words", WORDS)
+    monkeypatch.setitem(vars(registry().hook), "tokfw_read", read)
+    assert tokfw.load(tmp_path / "a.zip").vocab_size == 2
