@@ -10,6 +10,9 @@ from tokfw.specs import Spec
 from tokfw_plugins.format_tiktoken import _building, _ranks
 from tokfw_plugins.format_tiktoken._encodings import ENCODINGS, Encoding
 
+# Release 0.1 knew only these. A program that loads another file with a pattern expects nothing more.
+_KNOWN_UNDER_ANY_PATTERN = ("r50k_base", "p50k_base", "cl100k_base", "o200k_base", "Llama 3")
+
 
 def read_file(path: Path, options: dict[str, Any]) -> Spec:
     return read_lines(files.read_lines(path), path.name, options)
@@ -34,7 +37,7 @@ def _encoding_name(wanted: object, sha256: str, file_name: str, pattern: object)
     """The encoding that the user has named, or else the first that has this file."""
     fitting = [name for name, encoding in ENCODINGS.items() if encoding.sha256 == sha256]
     if wanted is None:
-        return fitting[0] if fitting else None
+        return next((name for name in fitting if pattern is None or name in _KNOWN_UNDER_ANY_PATTERN), None)
     name = next((name for name in ENCODINGS if _simplified(name) == _simplified(wanted)), None)
     if name is None:
         raise InputError(f"encoding_name must be one of {', '.join(ENCODINGS)}, not {wanted!r:.60}")

@@ -242,7 +242,10 @@ def test_older_commit_stands_in_whole_when_a_download_of_a_new_one_fails(hub):
     hub.revisions["main"] = FILES | {"tokenizer.json": words("new", "</s>")}
     hub.faults = {"tokenizer_config.json": (429,)}
     loaded = hub.load(hub.repo)
-    assert (loaded["vocab"], "older commit" in loaded["warnings"][0]) == (LOADED["vocab"], True)
+    assert (loaded["vocab"], f"commit {digest(FILES)[:8]} stands in" in loaded["warnings"][0]) == (
+        LOADED["vocab"],
+        True,
+    )
 
 
 def test_second_load_downloads_nothing_but_sees_a_new_commit(hub):

@@ -92,8 +92,8 @@ class Repository:
                 result = read(_CachedFolder(self, cached, self._cached_listing(cached), subfolder))
             except LoadError as fault:
                 raise LoadError(f"{error} The cache cannot stand in: {fault}") from cause
-            if folder and folder.exists and folder.commit != cached:
-                warn(f"{self.repo}: {error} The cache's older commit {cached[:8]} stands in.")
+            if folder and folder.exists:  # so the hub has a file that the cache lacks
+                warn(f"{self.repo}: {error} What the cache has of the commit {cached[:8]} stands in.")
             return result
         folder.remember()
         return result

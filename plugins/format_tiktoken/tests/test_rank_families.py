@@ -95,6 +95,11 @@ def test_encoding_name_picks_among_those_that_share_a_file(load):
         load("o200k_base", {}, encoding_name="o300k")
 
 
+def test_pattern_alone_gives_a_newly_known_file_no_special_tokens_and_no_normalizer(load):
+    tok = load("Qwen", {"qwen.tiktoken": RANKS}, pattern=".")
+    assert (tok.vocab_size, tok.normalizer) == (256, None)
+
+
 def test_unknown_class_beside_a_rank_file_is_a_warning(load):
     with pytest.warns(TokfwWarning, match="the class NewTokenizer"):
         load(
