@@ -4,7 +4,7 @@ import functools
 import numbers
 import os
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, Unpack
 
@@ -16,7 +16,7 @@ from tokfw._components import Decoder, Model, Normalizer, PostProcessor, PreToke
 from tokfw._components.fields import fits
 from tokfw._decoding import detokenizer_of, stream_class
 from tokfw._decoding.detokenizer import Detokenizer
-from tokfw._encoding import encoder_of
+from tokfw._encoding import encoder_of, remembering_the_last
 from tokfw._encoding.encoder import Encoder
 from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.layout import Layout
@@ -327,7 +327,7 @@ class Tokenizer:
         `template`: the layout for this call, in the place of the post-processor's.
         `seed`: makes the result repeatable, for a tokenizer from `with_sampling`.
         """
-        return self._encoder(
+        return self._quick_encoder(
             _CHARACTERS,
             is_pretokenized,
             add_special_tokens,
@@ -351,7 +351,7 @@ class Tokenizer:
         seed: int | None = None,
     ) -> Encoding:
         """As `encode`, with all offsets (0, 0)."""
-        return self._encoder(
+        return self._quick_encoder(
             _NOTHING, is_pretokenized, add_special_tokens, split_special_tokens, truncation, padding, template
         ).encode(text, pair, seed)
 
@@ -528,6 +528,11 @@ class Tokenizer:
         if len(self._encoders) >= _MOST_ENCODERS:
             self._encoders.clear()
         return self._encoders.setdefault(key, encoder_of(reader, layout))
+
+    @lazy
+    def _quick_encoder(self) -> Callable[..., Encoder]:
+        """`_encoder` for the calls that programs make on each line, where its time would show."""
+        return remembering_the_last(self._encoder)
 
     @lazy
     def _pipeline(self) -> Pipeline:

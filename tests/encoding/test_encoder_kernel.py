@@ -99,6 +99,25 @@ def test_each_call_gives_what_the_definition_gives(seed):
             assert ours == wanted, (name, options, arguments)
 
 
+def test_no_option_of_one_call_reaches_the_next():
+    words, template = ["a", "[SEP]"], [Slot(0), CLS]
+    cases = [
+        (words, {"is_pretokenized": True}, [2, 4, 3, 3]),
+        ("a [SEP]", {"add_special_tokens": False}, [4, 3]),
+        ("a [SEP]", {"split_special_tokens": True}, [2, 4, 1, 22, 34, 45, 1, 3]),
+        ("a [SEP]", {"truncation": Truncation(3)}, [2, 4, 3]),
+        ("a [SEP]", {"padding": Padding(5)}, [2, 4, 3, 3, 0]),
+        ("a [SEP]", {"template": template}, [4, 3, 2]),
+    ]
+    for text, options, wanted in cases:
+        assert BERT.encode(text, **options).ids == BERT.encode(text, **options).ids == wanted
+        assert BERT.encode("a [SEP]").ids == [2, 4, 3, 3]
+    assert BERT.encode_fast("a").offsets[1] == (0, 0) != BERT.encode("a").offsets[1]
+    assert BERT.encode("a", template=template).ids == [4, 2]
+    template.reverse()
+    assert BERT.encode("a", template=template).ids == [2, 4]
+
+
 def test_threads_fill_the_same_matrices():
     batch = [("cats " * (i % 90), "a, b " * (i % 70)) for i in range(700)]
     options = {"truncation": Truncation(200), "padding": Padding(direction="left")}
