@@ -34,7 +34,10 @@ class Detokenizer:
         self.decoders: list[Decoder] = [_Spaces()] if decoder is None else list(members(decoder))
         self.speller = Speller(self.decoders)
         self.tokens = {**vocabulary.model_tokens, **vocabulary.added_spellings}
-        self.special_ids = {id_ for id_ in vocabulary.added if self.tokens[id_] in vocabulary.special}
+        # As in tokenizers, the spelling decides. A Unigram can list a special token a second time.
+        has_repeats = len(vocabulary.model_ids) < len(vocabulary.model_tokens)
+        candidates = self.tokens if has_repeats else vocabulary.added
+        self.special_ids = {id_ for id_ in candidates if self.tokens[id_] in vocabulary.special}
         if any(decoder.byte_level for decoder in self.decoders):
             for id_, token in vocabulary.added_spellings.items():
                 if only_looks_like_bytes(vocabulary, id_):
