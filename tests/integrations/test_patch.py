@@ -303,7 +303,36 @@ def test_unpatch_undoes_any_number_of_patches():
 
 
 @pytest.mark.parametrize(("value", "patches"), [("1", True), ("0", False), ("", False)])
-def test_the_entry_point_for_vllm_patches_only_on_request(value, patches, monkeypatch):
+@pytest.mark.parametrize("group", ["vllm.general_plugins", "sglang.srt.plugins"])
+def test_a_servers_entry_point_patches_only_on_request(group, value, patches, monkeypatch):
     monkeypatch.setenv("TOKFW_PATCH", value)
-    importlib.metadata.entry_points(group="vllm.general_plugins")["tokfw"].load()()
+    importlib.metadata.entry_points(group=group)["tokfw"].load()()
     assert runs_on_tokfw(bert()) == patches
+
+
+def test_the_calls_that_vllm_makes_are_unchanged():
+    def use(t):
+        cached = copy.copy(t)
+        cached.__class__ = type("Cached", (type(t),), {})
+        ids = copy.deepcopy(cached)("a é", return_special_tokens_mask=True)["input_ids"]
+        backend = cached._tokenizer
+        backend.added_token_ids = {
+            i: token.content for i, token in backend.get_added_tokens_decoder().items()
+        }
+        stream = tokenizers.decoders.DecodeStream(ids=ids[:2], skip_special_tokens=True)
+        with pytest.raises(TypeError):
+            stream.step(backend, -1)
+        return [backend.added_token_ids, [stream.step(backend, id_) for id_ in [*ids[2:], 10**6]]]
+
+    assert_unchanged(use, roberta)
+
+
+def test_a_stream_whose_text_changes_raises_the_error_that_vllm_knows():
+    def use(t):
+        t.backend_tokenizer.decoder = tokenizers.decoders.Sequence(
+            [tokenizers.decoders.Fuse(), tokenizers.decoders.Replace("ab", "xyz")]
+        )
+        with pytest.raises(Exception, match=r"^Invalid prefix encountered"):
+            tokenizers.decoders.DecodeStream([97]).step(t._tokenizer, 98)
+
+    assert_unchanged(use, roberta)

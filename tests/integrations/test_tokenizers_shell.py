@@ -93,6 +93,13 @@ def test_a_token_that_was_special_once_is_still_skipped():
     assert_agree(lambda t: [t.add_tokens(["<s>"]), t.decode([259, 97]), t.decode([259], False)], toys.roberta)
 
 
+def test_each_id_of_a_special_token_that_is_listed_twice_is_skipped():
+    for cls in (Tokenizer, tokenizers.Tokenizer):
+        tokenizer = cls(models.Unigram([("<s>", 0.0), ("a", 0.0), ("<s>", 0.0)]))
+        tokenizer.add_special_tokens(["<s>"])
+        assert tokenizer.decode([0, 1, 2]) == "a"
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -214,6 +221,17 @@ def test_a_trainer_of_tokenizers_gives_the_options(tmp_path):
         return tokenizer.get_vocab(), tokenizer.encode("slow x").tokens
 
     assert use(Tokenizer) == use(tokenizers.Tokenizer)
+
+
+@pytest.mark.filterwarnings("ignore:too little text")
+def test_a_trainers_option_is_honoured_or_refused():
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.train_from_iterator(
+        [["low"], "slow"], trainers.UnigramTrainer(unk_token="?", initial_alphabet=["z"])
+    )
+    assert [tokenizer.id_to_token(id_) for id_ in tokenizer.encode("zx").ids] == ["z", "?"]
+    with pytest.raises(tokfw.InputError, match="limit_alphabet"):
+        Tokenizer(models.BPE()).train_from_iterator(["low"], trainers.BpeTrainer(limit_alphabet=2))
 
 
 @pytest.mark.parametrize(

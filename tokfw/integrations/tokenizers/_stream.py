@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import tokfw
-from tokfw.integrations.tokenizers._errors import ID_LIMIT, checked_ids
+from tokfw.integrations.tokenizers._errors import ID_LIMIT, WrongType, checked_ids
 
 _UNFINISHED = "\ufffd"
 
@@ -56,7 +56,10 @@ class DecodeStream:
 
 
 def _as_ids(value: Any) -> list[int]:
-    return checked_ids(value if isinstance(value, Iterable) and getattr(value, "ndim", 1) else [value])
+    try:
+        return checked_ids(value if isinstance(value, Iterable) and getattr(value, "ndim", 1) else [value])
+    except OverflowError as error:
+        raise WrongType(str(error)) from None
 
 
 def _decode_leniently(tok: tokfw.Tokenizer, ids: list[int], skip_special: bool) -> str:

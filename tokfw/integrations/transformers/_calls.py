@@ -153,8 +153,8 @@ def _suits_arrays(tok: tokfw.Tokenizer, items: list[Any], names: list[str], opti
     """Whether `encode_arrays` gives all the columns, and encoding the items later gives the same tokens."""
     padding = options["padding"]
     same_lengths = len(items) == 1 or (padding and (padding.length is None or options["truncation"]))
-    unchanging = tok.model.cacheable and not options["is_pretokenized"] and list not in map(type, items)
-    return bool(items and same_lengths and unchanging and _ARRAY_COLUMNS.issuperset(names))
+    repeatable = not (tok._pipeline.is_random or options["is_pretokenized"] or list in map(type, items))
+    return bool(items and same_lengths and repeatable and _ARRAY_COLUMNS.issuperset(names))
 
 
 class _LaterBatch:

@@ -1,6 +1,6 @@
-"""The entry point in the group `vllm.general_plugins`.
+"""The plugin for vLLM and SGLang.
 
-vLLM calls it in each of its processes, before it loads a tokenizer, whenever tokfw is installed.
+Each server calls it in all its processes, before it loads a tokenizer, whenever tokfw is installed.
 """
 
 import os
