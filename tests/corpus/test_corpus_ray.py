@@ -17,6 +17,7 @@ from shards import (
     contents,
     install_plugin,
     jsonl,
+    needs_loopback_only,
     plugin_ids,
     some_texts,
 )
@@ -28,9 +29,8 @@ TEXTS = some_texts(200)
 def _isolation(tmp_path, monkeypatch):
     if importlib.util.find_spec("ray") is None:
         real.unavailable("needs Ray")
-    trial = subprocess.run(["sh", LOOPBACK_ONLY, "true"], capture_output=True, text=True)
-    if trial.returncode:
-        real.unavailable(f"needs a network namespace with only loopback: {trial.stderr.strip()}")
+    needs_loopback_only()
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
     monkeypatch.chdir(tmp_path)
 
 
@@ -115,6 +115,54 @@ def test_a_running_cluster_is_used_and_left_running(tmp_path):
     assert not any("Traceback" in results[name][1] for name in runs)
     subprocess.run([*good, "on-threads"], check=True, capture_output=True)
     assert contents(tmp_path / "on-ray") == contents(tmp_path / "on-threads")
+
+
+TWO_NODES = """
+import os, pathlib, subprocess, sys, time
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+from ray.cluster_utils import Cluster
+
+def is_running(pid):
+    try:
+        return "zombie" not in pathlib.Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+
+small = {"object_store_memory": 80_000_000}
+quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+head = {"num_cpus": 0, "include_dashboard": False, "_system_config": quick_to_notice}
+cluster = Cluster(initialize_head=True, head_node_args=head | small)
+try:
+    nodes = [cluster.add_node(num_cpus=1, **small) for _ in range(2)]
+    with subprocess.Popen(sys.argv[1:], env=os.environ | {"RAY_ADDRESS": cluster.address}) as driver:
+        try:
+            while len(list(pathlib.Path("plugin").glob("waiting-*"))) < 2:  # each node is inside a task
+                assert driver.poll() is None
+                time.sleep(0.05)
+            assert list(pathlib.Path("on-ray").glob("*.idx"))
+            cluster.remove_node(nodes[0], allow_graceful=False)
+            workers = [sign.name.split("-")[1] for sign in pathlib.Path("plugin").glob("waiting-*")]
+            while all(map(is_running, workers)):  # the node's worker outlives it for a moment
+                time.sleep(0.05)
+        finally:
+            pathlib.Path("plugin/go").touch()
+finally:
+    cluster.shutdown()
+sys.exit(driver.returncode)
+"""
+
+
+@pytest.mark.slow
+def test_two_nodes_at_ray_address_write_the_bytes_of_threads_though_one_is_killed(tmp_path):
+    source, environment = install_plugin(tmp_path / "plugin")
+    texts = [*TEXTS[:80], "WAIT", *TEXTS[80:160], "WAIT", *TEXTS[160:]]
+    (tmp_path / "a.jsonl").write_bytes(jsonl(texts))
+    command = [*COMMAND, source, "a.jsonl", "--shard-size", "2kB", "-o"]
+    on_ray = ["sh", LOOPBACK_ONLY, sys.executable, "-c", TWO_NODES, *command, "on-ray", "--engine", "ray"]
+    subprocess.run(on_ray, env=environment, check=True)
+    subprocess.run([*command, "on-threads"], env=environment, check=True, capture_output=True)
+    assert contents(tmp_path / "on-ray") == contents(tmp_path / "on-threads")
+    assert as_a_trainer_reads(tmp_path / "on-ray") == plugin_ids(texts)
 
 
 def test_an_address_where_nothing_listens_is_an_error(tmp_path):

@@ -4,11 +4,13 @@ import json
 import os
 import random
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy
 import pyarrow
+import real
 
 LOOPBACK_ONLY = Path(__file__).resolve().parents[2] / "scripts" / "loopback-only"
 COMMAND = [sys.executable, "-P", "-m", "tokfw", "corpus"]
@@ -31,6 +33,7 @@ class Tripwire(tokfw.Model):
             os.kill(os.getpid(), signal.SIGKILL)
         while word == "WAIT" and not (signs / "go").exists():
             (signs / "waiting").touch()
+            (signs / f"waiting-{os.getpid()}").touch()
             time.sleep(0.01)
         return [tokfw.Token(min(ord(c), 127), i, i + 1) for i, c in enumerate(word)]
 
@@ -38,6 +41,12 @@ class Tripwire(tokfw.Model):
 def tokfw_components():
     return [Tripwire]
 '''
+
+
+def needs_loopback_only():
+    trial = subprocess.run(["sh", LOOPBACK_ONLY, "true"], capture_output=True, text=True)
+    if trial.returncode:
+        real.unavailable(f"needs a network namespace with only loopback: {trial.stderr.strip()}")
 
 
 def install_plugin(folder):
