@@ -93,6 +93,70 @@ def test_a_japanese_sentence_needs_no_space_to_end():
     assert {text[-1] for text in texts("これはペンです。" * 20, 30)} == {"。"}
 
 
+@pytest.mark.parametrize("overlap", [0, 3])
+def test_white_space_at_the_end_takes_some_text_along(overlap):
+    text = "The tide is out today.\n\nBoats lie on the mud.\n\n"
+    chunks = check(daily.tokenizer("gpt2"), text, 7, overlap)
+    assert all(text[before.end : after.end].strip() for before, after in itertools.pairwise(chunks))
+
+
+@hypothesis.given(
+    st.sampled_from(daily.FAMILIES),
+    st.lists(
+        st.sampled_from(["tide ", "out. ", "mud.\n", "語。", "boat\n\n", "a \n \n", "b\r\n\r\n"]), min_size=2
+    ),
+    st.integers(9, 16),
+    st.integers(0, 5),
+)
+def test_no_chunk_brings_only_white_space_where_a_word_fits_beside_it(name, parts, max_tokens, overlap):
+    text = "".join(parts)
+    ends = [0, *(c.end for c in check(daily.tokenizer(name), text, max_tokens, overlap))]
+    assert all(text[start:end].strip() for start, end in itertools.pairwise(ends))
+
+
+def test_a_long_gap_is_shared_by_the_chunks_on_both_sides():
+    assert all(map(str.strip, texts("one two three four" + "\t" * 11 + "five six seven", 8)))
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "“今天下雨，我们不出去。”",
+        "「雨だ。」と彼は言った。",
+        "« Il pleut ! Tu viens ? » ",
+        "»Es regnet am 3. Mai.« ",
+        "Dr. Who met J. R. Hartley. ",
+        "आज बारिश है।",
+        "ዛሬ፡ዝናብ፡ነው።",
+        "Τι ώρα είναι; ",
+        "1. Buy some milk\n",
+    ],
+)
+def test_sentences_of_many_scripts_stay_whole(sentence):
+    tok = daily.tokenizer("gpt2")
+    for spare in range(2, tok.count(sentence), 2):
+        chunks = texts(sentence * 6, 2 * tok.count(sentence) + spare)
+        ends = ("! ", "» ") if sentence.startswith("«") else (sentence, sentence.rstrip())
+        assert all(text.endswith(ends) for text in chunks)
+
+
+@pytest.mark.parametrize(
+    ("unit", "never_first", "never_last"),
+    [
+        ("今天下雨，我们（都）不出去", "，）", "（"),
+        ("コーヒーとチョコレート", "ーョ", ""),
+        ("เขาไปโรงเรียนและมา", "าะ", "เแโไ"),
+        ("ខ្ញុំស្រឡាញ់", "ា", "្"),
+        ("pour 10\u00a0000\u00a0€ quoi ? ", "\u00a0?0€", "\u00a0"),
+        ("བོད་སྐད་ཡིན་", "་", "བདསཡན"),
+    ],
+)
+def test_a_cut_inside_a_sentence_parts_nothing_that_belongs_together(unit, never_first, never_last):
+    for max_tokens in range(30, 44):
+        chunks = texts(unit * 12, max_tokens)
+        assert not any(text.lstrip(" ")[0] in never_first or text[-1] in never_last for text in chunks)
+
+
 def test_indentation_stays_with_its_line():
     assert all(text.startswith("  x") for text in texts("  x = y + 1\n" * 12, 20))
 

@@ -82,6 +82,10 @@ def test_what_people_add_to_a_table_changes_nothing(saved, content):
     assert read(saved("a.csv", content)) == ["a, b", "c"]
 
 
+def test_with_one_column_an_empty_text_differs_from_a_blank_line(saved):
+    assert read(saved("a.csv", 'text\na\n\n""\nb\n')) == ["a", "", "b"]
+
+
 def test_a_tsv_that_never_quotes_keeps_its_quotes(saved):
     for texts in (
         ['"Hi," she said', '"Yes"', '"open'],

@@ -124,7 +124,9 @@ def blocks(file: InputFile, stored: io.BufferedReader, field: Field, size: int) 
     least = max(i for i, name in enumerate(header.names) if name) + 1  # a header may end in a delimiter
 
     def document(cells: list[str]) -> Any:
-        if not any(cell and not cell.isspace() for cell in cells) or _repeats_the_header(cells, header):
+        is_blank = not any(cell and not cell.isspace() for cell in cells)
+        # With one column, writers tell an empty text from a blank line by putting it in quotes.
+        if (is_blank and (width, cells) != (1, [""])) or _repeats_the_header(cells, header):
             return None
         if len(cells) < least or any(cells[width:]):
             raise BadRecord(

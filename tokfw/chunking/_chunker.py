@@ -1,16 +1,19 @@
 """Chooses each chunk: the tokens of the text suggest a cut, and a count of the slice itself proves it."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from tokfw._errors import InputError
 from tokfw._inputs import as_id, as_text
 from tokfw._tokenizer import Tokenizer, check_tokenizer
-from tokfw.chunking._cuts import Window
+from tokfw.chunking._cuts import Window, end_of_grapheme
 
 # The last tokens of a window may belong to a word that it cuts through.
 _SPARE_TOKENS = 4
+_SPACES = re.compile(r"\s*")
 
 
 class Chunk(NamedTuple):
@@ -60,13 +63,17 @@ class _Chunker:
             if is_rest and self._count(window.text) <= self._room:
                 return [*chunks, Chunk(window.text, start, len(self._text))]
             end = self._end(window, shared)
-            if end is None and shared:  # the overlap leaves no room for the next character
+            if shared and not window.text[shared : end or 0].strip():  # the overlap leaves no room for more
                 start = done
                 continue
-            end = end or self._end_inside_grapheme(window, start)
+            end = first_choice = end or self._end_inside_grapheme(window, start)
+            if window.text[shared:end].strip() and self._strands_space(start + end):
+                end = self._end_that_strands_none(window, start, shared) or end
             done = start + end
             chunks.append(Chunk(window.text[:end], start, done))
             start += self._next_start(window, end)
+            if end < first_choice and start < done and not self._takes_the_space(start):
+                start = done  # the next chunk needs the overlap's room for the white space
         return chunks
 
     def _count(self, text: str) -> int:
@@ -93,11 +100,45 @@ class _Chunker:
             # Full chunks pay for short ones, so a paragraph can stand alone while the average holds.
             least = math.ceil(min(max(free / 2 - self._surplus, free / 4), free * 3 / 4))
             low, high = window.offsets[old + least - 1][1], window.offsets[self._room][0]
-            for end in window.ends(max(low, shared + 1), high):
+            for end in window.ends(max(low, _after_spaces(window.text, shared) + 1), high):
                 if (count := self._count(window.text[:end])) <= self._room:
                     self._surplus += count - old - free / 2
                     return end
         return self._longest(window, [end for end in window.graphemes()[:-1] if end > shared])
+
+    # Embedding services refuse a chunk of white space alone. The next three methods avoid one by giving the
+    # white space to the text before it, or by leaving some of that text for the chunk with the white space.
+
+    def _strands_space(self, position: int) -> bool:
+        """Whether a chunk that starts at this position of the whole text could hold only white space."""
+        after = _after_spaces(self._text, position)
+        if after == position:
+            return False
+        needed = self._text[position : end_of_grapheme(self._text, after)]
+        return after == len(self._text) or self._count(needed) > self._room
+
+    def _takes_the_space(self, start: int) -> bool:
+        """Whether the longest chunk from this position of the whole text strands no white space."""
+        window = self._window(start)
+        if start + len(window.text) == len(self._text) and self._count(window.text) <= self._room:
+            return True
+        end = self._longest(window, window.graphemes()[:-1]) or 0
+        return window.text[end - 1 : end].isspace() and not self._strands_space(start + end)
+
+    def _end_that_strands_none(self, window: Window, start: int, shared: int) -> int | None:
+        """A later end if that is enough, or else an earlier one. None if the white space is too long."""
+        ends = [end for end in window.graphemes()[:-1] if end > shared]
+        longest = self._longest(window, ends)
+        if longest is None or not self._strands_space(start + longest):
+            return longest
+        first, last = _after_spaces(window.text, shared) + 1, len(window.text[:longest].rstrip()) - 1
+        latest = max((end for end in ends if first <= end <= last), default=None)
+        if latest is None or not self._takes_the_space(start + latest):
+            return None
+        for end in chain(window.ends(max(first, last // 3), last), [latest]):
+            if self._count(window.text[:end]) <= self._room and self._takes_the_space(start + end):
+                return end
+        return None
 
     def _end_inside_grapheme(self, window: Window, start: int) -> int:
         end = self._longest(window, range(1, len(window.text) + 1))
@@ -124,6 +165,10 @@ class _Chunker:
             if start := next(filter(fits, window.starts(max(low, 1), min(high, end - 1))), None):
                 return start
         return _last_fitting([start for start in reversed(window.graphemes()) if start < end], fits) or end
+
+
+def _after_spaces(text: str, position: int) -> int:
+    return _SPACES.match(text, position).end()  # type: ignore[union-attr]
 
 
 def _last_fitting(cuts: Sequence[int], fits: Callable[[int], bool]) -> int | None:
