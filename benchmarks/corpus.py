@@ -2,7 +2,7 @@
 
 The input is the `en` corpus over and over, so both sides run with warm word caches. The command's time is
 that of its whole process; that of `encode_batch_flat` leaves out loading and parsing. The best round counts.
-The exit status is 1 if the command has under half the speed, if its memory reaches 1 GB or grows with the
+The exit status is 1 if the command has under half the speed, if its memory reaches 200 MB or grows with the
 input, or if Ray's files differ from those of threads.
 """
 
@@ -26,7 +26,7 @@ import real  # noqa: E402
 
 LOOPBACK_ONLY = ["sh", ROOT / "scripts" / "loopback-only"]
 CORES = 2
-LEAST_SPEED, MOST_MEMORY, MOST_GROWTH = 0.5, 1e9, 1.2
+LEAST_SPEED, MOST_MEMORY, MOST_GROWTH = 0.5, 200e6, 1.2
 BATCH = 32 << 20
 
 

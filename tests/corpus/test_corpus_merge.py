@@ -1,15 +1,18 @@
 """Merging shards into one data set for Megatron."""
 
+import importlib.util
 import json
 from pathlib import Path
 
 import pytest
+import real
 from click.testing import CliRunner
 from shards import as_a_trainer_reads, jsonl, some_texts
 
 import tokfw
 from tokfw.cli import main
-from tokfw.corpus import Corpus, tokenize
+from tokfw.corpus import Corpus, tokenize, tokenize_texts
+from tokfw_plugins.wordlevel import WordLevel
 
 TOK = tokfw.load("demo")
 TEXTS = ["", *some_texts(200)]
@@ -33,6 +36,24 @@ def test_merged_shards_have_the_bytes_of_one_large_shard():
             == Path(f"one/shard-000000-000000{suffix}").read_bytes()
         )
     assert as_a_trainer_reads(Path("merged")) == [TOK.encode(text).ids for text in TEXTS]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_megatron_s_own_reader_opens_a_shard_and_the_merged_files():
+    if importlib.util.find_spec("megatron") is None:
+        real.unavailable("needs torch and megatron-core")
+    from megatron.core.datasets.indexed_dataset import IndexedDataset
+
+    wide = tokfw.Tokenizer(WordLevel({"?": 0, "a": 70_000}, "?"))
+    tokenize_texts(wide, ["a", "b", "a"] * 400, "wide", shard_size=1000)
+    for folder, dtype in (("shards", "uint16"), ("wide", "int32")):
+        corpus = Corpus(folder)
+        corpus.merge(f"{folder}-merged")
+        merged, first = IndexedDataset(f"{folder}-merged"), IndexedDataset(f"{folder}/shard-000000-000000")
+        assert merged.index.dtype.__name__ == dtype
+        assert [merged[i].tolist() for i in range(len(merged))] == list(corpus)
+        assert first[1].tolist() == corpus[1]
 
 
 @pytest.mark.parametrize("suffix", [".bin", ".idx"])

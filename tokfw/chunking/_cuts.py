@@ -31,6 +31,7 @@ _UNSPACED_STOP = (
 _BETWEEN_WORDS = [
     regex.compile(r"(\s++)"),
     regex.compile(r"[\u200b\u0f0b\u1361]()"),  # a zero-width space, and the dividers of Tibetan and Ethiopic
+    regex.compile(r"()(?=\p{Logical_Order_Exception})"),  # these Thai and Lao vowels start a syllable
 ]
 _GAPS = [
     regex.compile(rf"(?<!\s)(?={_LINE_END}{_LINE_END}|[\f\u2029])(\s++)"),  # between paragraphs
