@@ -16,6 +16,7 @@ from tokfw._components import (
     Special,
     Token,
 )
+from tokfw._components.unlisted import UnlistedModel
 from tokfw._discovery.hooks import hookimpl
 from tokfw._discovery.registry import register
 from tokfw._encoding.encoding import Encoding
@@ -64,6 +65,7 @@ __all__ = [
     "TokfwError",
     "TokfwWarning",
     "Truncation",
+    "UnlistedModel",
     "accelerated",
     "get_include",
     "hookimpl",

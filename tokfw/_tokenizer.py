@@ -228,6 +228,9 @@ class Tokenizer:
 
         For BPE, `strength` is the probability that a merge is dropped. For Unigram it is sentencepiece's
         alpha, and a lower one gives more variety. 0.1 is usual for both.
+
+        As in tokenizers, the dropout of a tokenizer.json has almost no effect where a whole text is one word,
+        as in Llama 2's or Gemma's. Sample from such a model's tokenizer.model.
         """
         if isinstance(strength, bool) or not isinstance(strength, numbers.Real):
             raise InputError(f"strength must be a number, not {strength!r:.60}")

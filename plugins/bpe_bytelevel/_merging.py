@@ -23,8 +23,8 @@ class Symbol(NamedTuple):
 Merges = Mapping[tuple[int, int], tuple[int, int]]
 """For each pair of ids that merges: its rank in the list of merges, and the id that it makes."""
 
-# A merge that can be made: its rank, the positions where its two symbols start and end, and the new id.
-_Candidate = tuple[int, int, int, int]
+# A merge that can be made: its rank, the position of its left symbol, and the id that it makes.
+_Candidate = tuple[int, int, int]
 
 
 def merge(symbols: list[Symbol], merges: Merges, down_to: int = 1) -> list[Symbol]:
@@ -55,12 +55,12 @@ def merge_by_queue(
         if left < 0 or not sizes[left] or after[left] == count:
             return None
         found = merges.get((ids[left], ids[after[left]]))
-        return found and (found[0], left, after[after[left]], found[1])
+        return found and (found[0], left, found[1])
 
     queue = list(filter(None, map(candidate_at, range(count))))
     heapify(queue)
     while best := _pop(queue, drops):
-        _, left, _, merged_id = best
+        _, left, merged_id = best
         if candidate_at(left) != best:  # An earlier merge has taken one of its two symbols.
             continue
         right = after[left]

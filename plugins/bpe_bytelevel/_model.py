@@ -210,12 +210,17 @@ class BPE(Model):
     # The compiled copy
 
     def kernel(self) -> object:
-        return None if self.dropout else self._kernel
+        return self._kernel
 
     @cached_property
     def _kernel(self) -> object:
         from tokfw_plugins.bpe_bytelevel._kernel import BPEKernel
 
+        if self.dropout:
+            from tokfw.kernel.dropout import DropoutKernel
+
+            plain = attrs.evolve(self, dropout=None, ignore_merges=False).kernel()
+            return plain and DropoutKernel(plain, self.dropout, retries=True)
         try:
             return BPEKernel(self)
         except (KeyError, TypeError, OverflowError):

@@ -39,7 +39,7 @@ def tokfw_read(path: Path, head: bytes, options: dict[str, Any]) -> dict[str, An
 
 @tokfw.hookimpl
 def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
-    if format == "gguf":  # llama.cpp has sentencepiece's charsmap, and no decoders
+    if format in ("gguf", "sentencepiece"):  # llama.cpp too has sentencepiece's charsmap, and no decoders
         from tokfw_plugins.format_sentencepiece._converting import with_source_scores
 
         return with_source_scores(spec)
@@ -48,6 +48,20 @@ def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | Non
     from tokfw_plugins.format_sentencepiece._standard import standardize
 
     return standardize(spec)
+
+
+@tokfw.hookimpl
+def tokfw_formats() -> dict[str, str]:
+    return {"sentencepiece": ".model"}
+
+
+@tokfw.hookimpl
+def tokfw_write(spec: dict[str, Any], format: str) -> bytes | None:
+    if format != "sentencepiece":
+        return None
+    from tokfw_plugins.format_sentencepiece._writing import write_model
+
+    return write_model(spec)
 
 
 def _starts_with_a_piece(head: bytes) -> bool:

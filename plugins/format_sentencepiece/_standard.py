@@ -28,6 +28,8 @@ def standardize(spec: Spec) -> Spec:
 
 def _standard_unigram(spec: Spec) -> Spec:
     model = dict(spec["model"])
+    if model.pop("alpha", None) is not None:
+        specs.warn("tokenizer.json does not hold Unigram's alpha, so the copy will not sample")
     if model.pop("float32", False):
         specs.warn(
             "tokenizer.json sums scores in float64, not in float32, which can decide a near tie the other way"

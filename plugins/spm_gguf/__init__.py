@@ -68,7 +68,7 @@ def tokfw_read(path: Path, head: bytes, options: dict[str, Any], folder: Folder)
 
 @tokfw.hookimpl
 def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
-    if format == "gguf" or spec["model"]["type"] != MergeByScore.type_name:
+    if format in ("gguf", "sentencepiece") or spec["model"]["type"] != MergeByScore.type_name:
         return None
     from tokfw_plugins.spm_gguf._merges import with_merge_list
 

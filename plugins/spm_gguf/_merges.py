@@ -41,6 +41,8 @@ def with_merge_list(spec: Spec) -> Spec:
 
 
 def _warn_of_losses(model: Spec, scores: dict[str, float], merges: list[tuple[str, str]]) -> None:
+    if model.get("dropout"):
+        warn("a list of merges has another kind of dropout than sentencepiece's, so the copy will not sample")
     if model.get("unused"):
         warn("a list of merges cannot pass through unused pieces, so words that need them will differ")
     # Runs of one character count as one piece: the order above serves them.

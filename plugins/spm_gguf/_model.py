@@ -97,31 +97,11 @@ class MergeByScore(Model):
         return tokens
 
     def _merge(self, word: str, drops: _Drops) -> Iterator[tuple[int, int]]:
-        done = 0
-        for start, end in self._whole_spans(word):
-            yield from self._merge_between(word, done, start, drops)
-            yield start, end
-            done = end
-        yield from self._merge_between(word, done, len(word), drops)
-
-    def _whole_spans(self, word: str) -> Iterator[tuple[int, int]]:
-        pieces, lengths = self._whole
-        start = 0
-        while pieces and start < len(word):
-            fitting = (n for n in lengths.get(word[start], ()) if start + n <= len(word))
-            length = next((n for n in fitting if word[start : start + n] in pieces), 0)
-            if length:
-                yield start, start + length
-            start += length or 1
-
-    def _merge_between(self, word: str, first: int, last: int, drops: _Drops) -> Iterator[tuple[int, int]]:
-        """The spans of the symbols that `word[first:last]` ends up in."""
-        text = word[first:last]
-        ends = {start: start + 1 for start in range(len(text))}
+        """The spans of the symbols that a word ends up in."""
+        ends = self._first_symbols(word)
         unused_halves = {}
-        for start, middle, end in self._joins(text, drops):
-            ends[start] = ends.pop(middle)
-            if self._unused and text[start:end] in self._unused:
+        for start, middle, end in self._joins(word, ends, drops):
+            if self._unused and word[start:end] in self._unused:
                 unused_halves[start, end] = middle
         pending = list(ends.items())[::-1]
         while pending:
@@ -129,30 +109,41 @@ class MergeByScore(Model):
             if middle := unused_halves.get((start, end), 0):
                 pending += [(middle, end), (start, middle)]
             else:
-                yield first + start, first + end
+                yield start, end
 
-    def _joins(self, text: str, drops: _Drops) -> Iterator[tuple[int, int, int]]:
-        """Each join in its turn, of the symbols `text[start:middle]` and `text[middle:end]`."""
-        scores = self._scores
-        # The symbol that starts at i ends at ends[i], which is 0 once it has joined the one at before[i].
-        ends, before = list(range(1, len(text) + 1)), list(range(-1, len(text)))
+    def _first_symbols(self, word: str) -> dict[int, int]:
+        """The end of each symbol, by its start. A symbol is a character, or a piece that stays whole."""
+        pieces, lengths = self._whole
+        ends, start = {}, 0
+        while start < len(word):
+            fitting = (n for n in lengths.get(word[start], ()) if start + n <= len(word))
+            ends[start] = start + next((n for n in fitting if word[start : start + n] in pieces), 1)
+            start = ends[start]
+        return ends
+
+    def _joins(self, word: str, ends: dict[int, int], drops: _Drops) -> Iterator[tuple[int, int, int]]:
+        """Makes each join in `ends`, and yields it: of `word[start:middle]` with `word[middle:end]`."""
+        scores, (whole, _) = self._scores, self._whole
+        starts = {end: start for start, end in ends.items()}
+        frozen = {start for start, end in ends.items() if word[start:end] in whole} if whole else ()
         queue: list[tuple[float, int, int, int]] = []
 
-        def offer(start: int, middle: int) -> None:
-            if start >= 0 and middle < len(text):
-                score = scores.get(text[start : ends[middle]])
+        def offer(middle: int) -> None:
+            """Queues the join of the two symbols that meet here, if they spell a piece."""
+            if 0 < middle < len(word) and middle not in frozen and (start := starts[middle]) not in frozen:
+                score = scores.get(word[start : ends[middle]])
                 if score is not None:
                     heapq.heappush(queue, (-score, start, middle, ends[middle]))
 
-        for start in range(len(text)):
-            offer(start, start + 1)
+        for middle in ends:
+            offer(middle)
         while queue:
             _, start, middle, end = heapq.heappop(queue)
-            if ends[start] == middle and ends[middle] == end and not (drops and drops()):
-                ends[start], ends[middle], before[end] = end, 0, start
+            if ends.get(start) == middle and ends[middle] == end and not (drops and drops()):
+                ends[start], starts[end] = ends.pop(middle), start
                 yield start, middle, end
-                offer(before[start], start)
-                offer(start, end)
+                offer(start)
+                offer(end)
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -246,17 +237,21 @@ class MergeByScore(Model):
 
     def parts_of(self, token: str) -> list[str]:
         """The halves that are joined last when the token is a word by itself."""
-        cuts = [middle for start, middle, end in self._joins(token, None) if end - start == len(token)]
+        joins = self._joins(token, self._first_symbols(token), None)
+        cuts = [middle for start, middle, end in joins if end - start == len(token)]
         return [half for cut in cuts for half in (token[:cut], token[cut:]) if half in self._ids]
 
     # The compiled copy
 
     def kernel(self) -> object:
-        if self.dropout:
-            return None
         from tokfw_plugins.spm_gguf._kernel import MergeByScoreKernel
 
         try:
-            return MergeByScoreKernel(self)
+            plain = MergeByScoreKernel(self)
         except OverflowError:
             return None
+        if not self.dropout:
+            return plain
+        from tokfw.kernel.dropout import DropoutKernel
+
+        return DropoutKernel(plain, self.dropout, retries=False)

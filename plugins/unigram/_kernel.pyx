@@ -1,12 +1,13 @@
 """The compiled copy of `Unigram`."""
 
-from libc.math cimport fabs
-from libc.stdint cimport int32_t, uint32_t
+from libc.math cimport exp, fabs, log1p
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from array import array
 
 from tokfw.kernel.base cimport DECLINED, INTERFACE, VERBATIM, ModelKernel, Tokens, put_token, scratch
 from tokfw.kernel.buffers cimport byte, character_size
+from tokfw.kernel.sampling cimport next_random, random_state
 from tokfw.kernel.trie cimport NO_VALUE, ROOT, Node, Trie, child, descend
 
 from tokfw_plugins.unigram._model import REBASE_BEYOND
@@ -48,8 +49,9 @@ cdef class UnigramKernel(ModelKernel):
 
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
         cdef Step* steps = <Step*>scratch(tokens, (size + 1) * sizeof(Step))
-        if not self.best_path(word, size, steps):
-            return DECLINED
+        return self.put_path(word, size, steps, tokens) if self.best_path(word, size, steps) else DECLINED
+
+    cdef int put_path(self, const byte* word, size_t size, Step* steps, Tokens* tokens) except -1 nogil:
         cdef size_t start = 0, end = turn_around(steps, size)
         while start < size:
             if not self.is_unknown(steps[end].id):
@@ -130,3 +132,64 @@ cdef size_t turn_around(Step* steps, size_t size) noexcept nogil:
         start, steps[end].link = steps[end].link, following
         end, following = start, end
     return following
+
+
+cdef class SamplingKernel(UnigramKernel):
+    """The compiled copy of `Unigram._random_path`, which draws one of a word's splits.
+
+    It goes through the word as Viterbi does. The invariant: `steps[end].total` is the logarithm of the weights
+    of all the splits up to `end` that were found so far, and each has had its fair chance to be recorded.
+
+    Say that "ab" has the weight 3, and "a", "b" together have 1. "ab" reaches the end first, and is recorded.
+    Then "b" arrives, brings the sum to 4, and takes its place with the probability 1/4.
+    """
+
+    cdef double alpha
+
+    def __init__(self, model):
+        super().__init__(model)
+        self.alpha = model.alpha
+
+    cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
+        cdef Step* steps = <Step*>scratch(tokens, (size + 1) * sizeof(Step))
+        cdef uint64_t state = random_state(tokens)
+        cdef size_t at
+        for at in range(size + 1):
+            steps[at].id = UNREACHED
+        steps[0].total, at = 0, 0
+        while at < size:
+            if at == 0 or steps[at].id != UNREACHED:
+                self.offer_pieces(word, at, size, steps, &state)
+            at += character_size(word[at])
+        return DECLINED if steps[size].id == UNREACHED else self.put_path(word, size, steps, tokens)
+
+    cdef inline void offer_pieces(
+        self, const byte* word, size_t start, size_t size, Step* steps, uint64_t* state
+    ) noexcept nogil:
+        cdef const Node* nodes = self.pieces.nodes
+        cdef size_t end = start, following = start + character_size(word[start])
+        cdef uint32_t node = ROOT
+        cdef int32_t id_
+        cdef bint covered = False
+        while node and end < size:
+            node = child(nodes, node, word[end])
+            end, id_ = end + 1, nodes[node].value
+            if id_ != NO_VALUE:
+                offer_by_chance(steps, start, end, id_, self.alpha * self.scores[id_], state)
+                covered |= end == following
+        if not covered and self.unk_id != UNKNOWN:
+            offer_by_chance(steps, start, following, UNKNOWN, self.alpha * self.unknown_score, state)
+
+
+cdef inline void offer_by_chance(
+    Step* steps, size_t start, size_t end, int32_t id_, double log_weight, uint64_t* state
+) noexcept nogil:
+    cdef double total = steps[start].total + log_weight
+    if steps[end].id == UNREACHED:
+        steps[end] = Step(total, id_, start)
+        return
+    cdef bint is_larger = total > steps[end].total
+    cdef double smaller = exp(-fabs(total - steps[end].total))
+    if next_random(state) * (1 + smaller) < (1 if is_larger else smaller):
+        steps[end].id, steps[end].link = id_, start
+    steps[end].total = (total if is_larger else steps[end].total) + log1p(smaller)

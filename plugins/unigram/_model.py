@@ -216,8 +216,6 @@ class Unigram(Model):
         )
 
     def kernel(self) -> object:
-        if self.alpha is not None:
-            return None
-        from tokfw_plugins.unigram._kernel import UnigramKernel
+        from tokfw_plugins.unigram._kernel import SamplingKernel, UnigramKernel
 
-        return UnigramKernel(self)
+        return UnigramKernel(self) if self.alpha is None else SamplingKernel(self)

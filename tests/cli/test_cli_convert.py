@@ -86,7 +86,7 @@ def test_random_ids_are_not_compared():
     [
         (["old", "--format", "gguf"], "GGUF cannot hold the normalizer Lowercase"),
         (["old", "--format", "yaml"], "no installed plugin writes the format 'yaml'"),
-        (["out.model"], "cannot write them"),
+        (["out.tiktoken"], "cannot write them"),
         (["old/inside.json"], "cannot write old/inside.json"),
     ],
 )

@@ -16,12 +16,13 @@ from tokfw_plugins import decoders, normalizers, pre_tokenizers
 from tokfw_plugins.bpe_bytelevel import BPE
 from tokfw_plugins.post_bert import BertProcessing
 from tokfw_plugins.post_template import TemplateProcessing
+from tokfw_plugins.spm_gguf import MergeByScore
 from tokfw_plugins.unigram import Unigram
 from tokfw_plugins.wordlevel import WordLevel
 from tokfw_plugins.wordpiece import WordPiece
 
 MODELS = pytest.mark.parametrize(
-    "model", [BPE(), WordPiece(), Unigram(), WordLevel()], ids=lambda m: m.type_name
+    "model", [BPE(), MergeByScore(), WordPiece(), Unigram(), WordLevel()], ids=lambda m: m.type_name
 )
 SPACES = pre_tokenizers.WhitespaceSplit()
 
@@ -107,7 +108,7 @@ def test_a_byte_level_vocabulary_has_all_bytes(model):
 
 
 @pytest.mark.parametrize(
-    "model", [BPE(byte_fallback=True), Unigram(byte_fallback=True)], ids=["BPE", "Unigram"]
+    "model", [kind(byte_fallback=True) for kind in (BPE, MergeByScore, Unigram)], ids=lambda m: m.type_name
 )
 def test_byte_fallback_keeps_text_that_training_never_saw(model):
     decoder = [decoders.ByteFallback(), decoders.Fuse()]
@@ -158,6 +159,41 @@ def test_a_plugins_post_processor_gets_new_ids_and_keeps_its_other_numbers():
 
     old = Tokenizer(BPE(), pre_tokenizer=SPACES, post_processor=[Ends(times=2, end_id=2)])
     assert train(old, TEXTS, 50).post_processor.processors == (Ends(times=2, end_id=0),)
+
+
+def test_a_post_processor_can_renumber_itself():
+    @attrs.frozen
+    class InText(tokfw.PostProcessor):
+        start: str
+
+        def template(self, pair):
+            return [Special(int(self.start), "<s>"), Slot(0), *[Slot(1)] * pair]
+
+        def with_ids(self, ids):
+            return InText(str(ids["<s>"]))
+
+    old = Tokenizer(BPE(), post_processor=[InText("7")])
+    assert train(old, ["a"], 3, ["<first>"]).encode("a").ids == [1, 2]
+
+
+def test_a_subclass_gets_new_ids_for_the_tokens_that_it_adds_too():
+    @attrs.frozen
+    class WithEnd(BertProcessing):
+        end_id: int
+
+        def template(self, pair):
+            return [*super().template(pair), Special(self.end_id, "<end>")]
+
+    old = Tokenizer(BPE(), post_processor=WithEnd(("[SEP]", 8), ("[CLS]", 7), 9))
+    assert train(old, ["a"], 4).encode("a").ids == [0, 3, 1, 2]
+
+
+def test_extra_roles_and_stop_tokens_stay_even_if_only_the_model_had_them():
+    old = Tokenizer(
+        WordLevel({"x": 0, "<m>": 1, "<e>": 2}), extra_roles={"mask_token": "<m>"}, stop_tokens=["<e>"]
+    )
+    new = train(old, ["a"], 4)
+    assert (new.named_tokens, new.stop_token_ids) == ({"mask_token": "<m>"}, (1,))
 
 
 def test_a_post_processor_with_a_constant_id_is_refused():

@@ -33,7 +33,7 @@ class Detokenizer:
         self.vocabulary, self._decoder = vocabulary, decoder
         self.decoders: list[Decoder] = [_Spaces()] if decoder is None else list(members(decoder))
         self.speller = Speller(self.decoders)
-        self.tokens = {**vocabulary.model_tokens, **vocabulary.added_spellings}
+        self.tokens = vocabulary.all_tokens()
         # As in tokenizers, the spelling decides. A Unigram can list a special token a second time.
         has_repeats = len(vocabulary.model_ids) < len(vocabulary.model_tokens)
         candidates = self.tokens if has_repeats else vocabulary.added

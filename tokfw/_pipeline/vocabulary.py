@@ -1,12 +1,14 @@
 """A model's vocabulary and the added tokens, as one."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
 
 import attrs
 
 from tokfw._added import AddedToken
 from tokfw._components import Model
 from tokfw._components.fields import fits
+from tokfw._components.unlisted import UnlistedModel, id_range
 from tokfw._errors import LoadError, PluginError, warn
 from tokfw._growth import longest_allowed, text_grew_too_much
 from tokfw._lazy import lazy
@@ -32,11 +34,7 @@ class Vocabulary:
 
     def __init__(self, model: Model, added: Iterable[AddedToken], normalize: Callable[[str], str]) -> None:
         self._model, self.model_ids, self.normalize = model, model.get_vocab(), normalize
-        if not fits(self.model_ids, dict[str, int]):
-            raise PluginError(f"{type(model).__name__}.get_vocab() must return a dict of str to int")
-        taken: Collection[int] = set(self.model_ids.values())
-        if len(taken) < len(self.model_ids) or type(model).get_tokens is not Model.get_tokens:
-            taken = self.model_tokens
+        taken, lowest, highest = self._ids_of_model()
         self.added = self._numbered(added, taken)
         self.added_ids = {token.content: id_ for id_, token in self.added.items()}
         self.added_spellings = _spellings_of(self.added, normalize)
@@ -50,12 +48,33 @@ class Vocabulary:
         self.raw, self.normalized = self._matcher(normalized=False), self._matcher(normalized=True)
         self.size = len(taken) + sum(id_ not in taken for id_ in self.added)
         # One more than the largest id. It exceeds the size where ids have gaps.
-        self.id_limit = 1 + max(max(taken, default=-1), max(self.added, default=-1))
-        for id_ in (min(taken, default=0), max(self.id_limit - 1, 0)):
+        self.id_limit = 1 + max(highest, max(self.added, default=-1))
+        for id_ in (lowest, max(self.id_limit - 1, 0)):
             if not 0 <= id_ <= MAX_ID:
                 raise LoadError(
                     f"the token {self.token(id_)!r:.60} has the id {id_}; ids go from 0 to {MAX_ID}"
                 )
+
+    def _ids_of_model(self) -> tuple[Collection[int], int, int]:
+        """The ids that the model has, and the lowest and the highest of them."""
+        model = self._model
+        if isinstance(model, UnlistedModel):
+            ids = id_range(model)
+            if ids.stop > MAX_ID + 1:
+                raise LoadError(f"{model.type_name} has {ids.stop} ids, but ids go from 0 to {MAX_ID}")
+            return ids, 0, ids[-1]
+        if not fits(self.model_ids, dict[str, int]):
+            raise PluginError(f"{type(model).__name__}.get_vocab() must return a dict of str to int")
+        taken: Collection[int] = set(self.model_ids.values())
+        if len(taken) < len(self.model_ids) or type(model).get_tokens is not Model.get_tokens:
+            taken = self.model_tokens
+        return taken, min(taken, default=0), max(taken, default=-1)
+
+    def all_tokens(self) -> MutableMapping[int, str]:
+        """Each id's token, added ones included, in a mapping that the caller may change."""
+        if isinstance(self._model, UnlistedModel):
+            return ChainMap(dict(self.added_spellings), self.model_tokens)  # type: ignore[arg-type]
+        return {**self.model_tokens, **self.added_spellings}
 
     @lazy
     def model_tokens(self) -> Mapping[int, str]:

@@ -146,6 +146,20 @@ def load(source: str, **options: Any) -> tokfw.Tokenizer:
     return tokfw.load(source, **options)
 
 
+def load_each(sources: tuple[str, ...], options: dict[str, Any]) -> list[tokfw.Tokenizer]:
+    """The options of loading go to each source that takes them, and at least one must."""
+    loaded, refusals = [], []
+    for source in sources:
+        try:
+            loaded.append(load(source, **options))
+        except tokfw.InputError as refusal:
+            refusals.append(refusal)
+            loaded.append(load(source))
+    if len(refusals) == len(sources):
+        raise refusals[0]
+    return loaded
+
+
 def with_tokenizer(command: Command) -> Command:
     """Adds the argument SOURCE and the options of loading. The command gets the tokenizer as `tok`.
 

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from itertools import filterfalse
 from typing import Any
 
 import attrs
@@ -93,9 +94,11 @@ def _inputs_and_hosted_laws(component: Component, trial: Trial) -> tuple[Inputs,
     __tracebackhide__ = True
     if isinstance(component, Model):
         with trial.law(IDS):
-            host, vocab = host_of(component), component.get_vocab()
-            strays = set(vocab.values()) - component.get_tokens().keys()
+            host, vocab = host_of(component), _samples.vocab_of(component)
+            strays = list(filterfalse(component.get_tokens().__contains__, vocab.values()))
             require(not strays, f"get_tokens() lacks the id {min(strays, default=0)} of get_vocab()")
+            for token in vocab:  # Where they are computed, the two directions can disagree.
+                require(host.token_to_id(token) is not None, f"the token {token!r:.60} has no id")
         characters = sorted({character for token in vocab for character in token})
         own = [*_samples.spread(list(vocab)), *_samples.spread(characters)]
         return _samples.texts(trial.texts, own), kernel_laws(host)

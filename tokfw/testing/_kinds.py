@@ -23,6 +23,7 @@ from tokfw._errors import InputError, PluginError
 from tokfw._inputs import is_text
 from tokfw._pipeline.aligned import Aligned
 from tokfw._pipeline.steps import steps_of
+from tokfw.testing._samples import vocab_of
 from tokfw.testing._tokenizers import IDS, NO_EXCEPTION, SPANS
 from tokfw.testing._trial import Laws, Refused, require, same
 
@@ -93,7 +94,7 @@ def _model_laws(model: Model) -> Laws:
             # The bytes of one character may each have a token, so spans can overlap.
             require(a.start <= b.start and a.end <= b.end, f"the span {b[1:3]} comes after {a[1:3]}")
 
-    known = {token for token in model.get_vocab() if len(token) == 1}
+    known = {token for token in vocab_of(model) if len(token) == 1}
     return {NO_EXCEPTION: partial(_answers, model, known), IDS: known_ids, SPANS: sound_spans}
 
 

@@ -5,6 +5,8 @@ from itertools import islice, product
 
 from hypothesis import strategies as st
 
+from tokfw._components import Model
+from tokfw._components.unlisted import UnlistedModel
 from tokfw.testing._trial import Inputs
 
 _PARTS = [
@@ -66,6 +68,14 @@ def damaged(content: bytes) -> Inputs:
 def spread(items: Sequence[str]) -> list[str]:
     """A few items from all over a vocabulary."""
     return list(items[:: 1 + len(items) // _MOST_OWN])
+
+
+def vocab_of(model: Model) -> Mapping[str, int]:
+    """Its vocabulary, or a sample of one that is not listed."""
+    if not isinstance(model, UnlistedModel):
+        return model.get_vocab()
+    tokens = model.get_tokens()
+    return {tokens[id_]: id_ for id_ in range(0, len(tokens), 1 + len(tokens) // _MOST_OWN)}
 
 
 def strings_in(spec: object) -> list[str]:

@@ -40,7 +40,7 @@ def check(tokenizer: Tokenizer, trial: Trial, copies: Mapping[str, Tokenizer] | 
     with trial.law(PICKLE):
         unpickled = pickle.loads(pickle.dumps(tokenizer))
         same("the copy", unpickled, "the original", tokenizer)
-    tokens = _samples.spread(sorted(tokenizer.get_vocab()))
+    tokens = _samples.spread(sorted(_samples.vocab_of(tokenizer.model)))
     tokens += _samples.spread([token.content for token in tokenizer.added_tokens])
     if tokens:
         laws = {NO_EXCEPTION: lambda some: tokenizer.decode(_ids_of(tokenizer, some))}

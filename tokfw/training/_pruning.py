@@ -21,6 +21,7 @@ from tokfw.training._words import batches_of
 from tokfw.vocab import byte_ids
 
 _KEPT_IN_A_ROUND = 0.8
+_ADVICE = ". With keep_alphabet=False (--no-keep-alphabet), characters that the texts lack become unknown."
 
 _PartsOf = Callable[[str], Sequence[str]]
 
@@ -87,7 +88,7 @@ def _needed(tok: Tokenizer, covered: Iterable[str], room: int, parts_of: _PartsO
         raise InputError(
             f"vocab_size {room + outside} is too small: the alphabet and {len(set(named))} special and added "
             f"tokens need at least {len(needed) + outside}"
-            + (". With keep_alphabet=False, characters that the texts lack become unknown." if can_go else "")
+            + (_ADVICE if can_go else "")
         )
     return needed
 
@@ -122,7 +123,8 @@ def _most_used(
         ranked = list(_with_parts(needed + by_use, parts_of))
         if len(ranked) <= room:
             return ranked
-        model = _with_tokens(model, ranked[: max(room, int(len(ranked) * _KEPT_IN_A_ROUND))])
+        size = len(needed) + int((len(ranked) - len(needed)) * _KEPT_IN_A_ROUND)
+        model = _with_tokens(model, ranked[: max(size, room)])
         tokens = model.get_tokens()
         for token in counts.keys() - model.get_vocab().keys():
             count = counts.pop(token)

@@ -35,6 +35,8 @@ def warn_of_added_tokens(tok: Tokenizer, metadata: Spec) -> None:
 def warn_of_stages(spec: Spec, tok: Tokenizer, model: str, has_usual_decoder: bool) -> None:
     if tok.post_processor is not None and tok.post_processor.trims:
         warn("GGUF does not hold offset trimming")
+    if not tok.model.cacheable:
+        warn("GGUF does not hold the setting for sampling, so the copy will not sample")
     for option in ("truncation", "padding"):
         if spec.get(option):
             warn(f"GGUF does not hold the stored {option}")

@@ -8,7 +8,7 @@ import tokfw
 from tokfw._display import counted, escaped, quoted, quoted_with_ids
 from tokfw.cli._diff.parts import Difference, Tokens, pipeline_differences, vocabulary_differences
 from tokfw.cli._diff.texts import Side, Trial, probe_texts, token_texts, try_texts
-from tokfw.cli._options import encoding_option, json_option, load, load_options
+from tokfw.cli._options import encoding_option, json_option, load_each, load_options
 from tokfw.cli._streams import file_text, print_json, with_globs_expanded
 
 _WAYS = {"only_a": "only in A", "only_b": "only in B", "other_id": "with another id"}
@@ -31,21 +31,12 @@ def _trials(
 
 
 def _load_both(sources: tuple[str, str], options: dict[str, Any]) -> list[tokfw.Tokenizer]:
-    """The options of loading go to each source that takes them, and at least one must."""
-    loaded, refusals = [], []
-    for source in sources:
-        try:
-            tok = load(source, **options)
-        except tokfw.InputError as refusal:
-            refusals.append(refusal)
-            tok = load(source)
+    loaded = load_each(sources, options)
+    for source, tok in zip(sources, loaded, strict=True):
         if tok._pipeline.is_random:
             raise tokfw.InputError(
                 f"{source} gives random ids, as with BPE dropout, so it cannot be compared"
             )
-        loaded.append(tok)
-    if len(refusals) == len(sources):
-        raise refusals[0]
     return loaded
 
 

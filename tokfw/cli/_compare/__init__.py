@@ -1,0 +1,1 @@
+"""The parts of `tokfw compare`: taking the figures, and showing them."""
