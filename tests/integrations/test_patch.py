@@ -269,6 +269,14 @@ def test_a_subclass_keeps_its_own_steps():
     assert_unchanged(lambda t: t("a ab"), lambda: Counting(vocab=toys.bert().get_vocab()))
 
 
+def test_a_translation_model_still_switches_between_its_languages():
+    def use(t):
+        t.src_lang, t.tgt_lang = "eng_Latn", "pol_Latn"
+        return [t("a", text_target="a"), t("a"), t(text_target=["a"], padding=True, return_tensors="np")]
+
+    assert_unchanged(use, transformers.NllbTokenizer)
+
+
 def test_threads_with_different_options_do_not_disturb_each_other():
     patch()
     tokenizer, limits = bert(), [3, 4, 5, 6] * 100
@@ -287,6 +295,8 @@ def test_streams_take_both_backends_even_if_they_were_imported_earlier(monkeypat
         for tokenizer in (before, roberta()):
             stream = cls(ids=[97])
             assert [stream.step(tokenizer._tokenizer, id_) for id_ in (0xC3, 0xA9)] == [None, "é"]
+    unpatch()
+    assert program.DecodeStream is tokenizers.decoders.DecodeStream
 
 
 def test_unpatch_undoes_any_number_of_patches():

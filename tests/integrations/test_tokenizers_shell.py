@@ -143,13 +143,20 @@ def test_editing_a_field_leaves_the_encoding_alone():
 @pytest.mark.parametrize("skip", [False, True])
 def test_a_stream_gives_the_steps_of_tokenizers(toy, skip):
     rng, (ours, theirs) = random.Random(0), both(toy)
-    words = [ours.encode(word).ids for word in ("a", " b", "é", "語", "<s>", " ")] + [[10**6]]
+    words = [ours.encode(word).ids for word in ("a", " b", "é", "語", "<s>", " ", "\ufffd", "ab,")] + [
+        [10**6]
+    ]
     for _ in range(100):
         ids = [id_ for word in rng.choices(words, k=6) for id_ in word]
         # On a run of <0xNN> tokens that is cut inside a character, tokenizers differs from sentencepiece.
         cut = 0 if toy is toys.llama else rng.randrange(4)
         mine, other = DecodeStream(ids[:cut], skip), decoders.DecodeStream(ids[:cut], skip)
         assert [mine.step(ours, i) for i in ids[cut:]] == [other.step(theirs, i) for i in ids[cut:]]
+
+
+def test_the_first_text_of_a_stream_loses_its_word_mark():
+    tokenizer, stream = both(toys.llama)[0], DecodeStream([256], skip_special_tokens=True)
+    assert [stream.step(tokenizer, ids) for ids in ([], 260, 261)] == [None, "a", " b"]
 
 
 def test_a_copied_stream_goes_its_own_way():

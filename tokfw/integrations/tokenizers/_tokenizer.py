@@ -91,6 +91,10 @@ class Tokenizer:
                 Tokenizer._assign(self, slot, link.component)
         return self._tok
 
+    def _running(self) -> tokfw.Tokenizer | None:
+        """As `_current`. A subclass gives None if it has handed its work to another library."""
+        return self._current()
+
     # Loading and saving
 
     @staticmethod

@@ -23,6 +23,8 @@ def warn_of_fallback(reason: tokfw.TokfwError) -> None:
 def _on_tokfw_if_possible(method: Callable[..., Any]) -> Any:
     @functools.wraps(method)
     def call(self: "Backend", *arguments: Any, **keywords: Any) -> Any:
+        if self._has_new_tokens:
+            self._follow(self._follow_added_tokens)
         if self._on_tokfw:
             try:
                 return method(self, *arguments, **keywords)
@@ -46,7 +48,7 @@ class Backend(Tokenizer):
     def __init__(self, original: Any, model: tokfw.Model | None = None) -> None:
         super().__init__(_converted(original, model))
         vars(self).update(vars(original))  # programs keep attributes of their own there
-        self._original, self._on_tokfw = original, True
+        self._original, self._on_tokfw, self._has_new_tokens = original, True, False
         self._split_special, self._once_special = original.encode_special_tokens, _once_special(original)
         self._follow_settings()
 
@@ -64,6 +66,8 @@ class Backend(Tokenizer):
 
     def _running(self) -> tokfw.Tokenizer | None:
         """The tokfw tokenizer, or None if the original has taken over."""
+        if self._has_new_tokens:
+            self._follow(self._follow_added_tokens)
         if self._links:
             self._follow(self._current)
         return self._tok if self._on_tokfw else None
@@ -106,13 +110,13 @@ class Backend(Tokenizer):
 
     def _add(self, tokens: Sequence[Any], special: bool) -> int:
         count: int = (self._original.add_special_tokens if special else self._original.add_tokens)(tokens)
-        if count:
-            self._follow(self._follow_added_tokens)
+        # tokfw follows at the next use, since programs add thousands of tokens one at a time.
+        self._has_new_tokens |= count > 0
         return count
 
     def _follow_added_tokens(self) -> None:
         self._tok = self._tok.replace(added_tokens=_added_tokens(self._original))
-        self._once_special = _once_special(self._original)
+        self._once_special, self._has_new_tokens = _once_special(self._original), False
 
     def train(self, *arguments: Any, **keywords: Any) -> None:
         self._original.train(*arguments, **keywords)
