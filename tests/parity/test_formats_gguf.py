@@ -11,7 +11,9 @@ import tokenizers
 import tokfw
 
 TEXTS = samples.ADVERSARIAL + samples.fuzzed(150, markers=["</s>", "<s>", "<SEP|LLM-jp>", "<|im_end|>"])
-RECORDED = "bert-bge deepseek-coder deepseek-llm falcon gpt-2 llama-spm mpt phi-3 refact starcoder"
+RECORDED = (
+    "bert-bge deepseek-coder deepseek-llm falcon gemma-4 gpt-2 llama-spm mpt phi-3 qwen2 refact starcoder"
+)
 
 
 def vocabulary(name):
@@ -27,7 +29,8 @@ def assert_same_ids(ours, theirs, **options):
 def test_llama_cpps_vocabularies_give_the_ids_that_it_recorded(name):
     tok = tokfw.load(vocabulary(name))
     cases, results = (real.data_file(f"gguf/ggml-vocab-{name}.gguf.{end}") for end in ("inp", "out"))
-    texts = cases.read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
+    separator = "\n__ggml_vocab_test__\n"  # the newer files have none after their last text
+    texts = cases.read_bytes().decode().removesuffix(separator).split(separator)
     assert [tok.encode(text, add_special_tokens=False, split_special_tokens=True).ids for text in texts] == [
         list(map(int, line.split())) for line in results.read_text().splitlines()
     ]

@@ -73,6 +73,7 @@ def test_fractional_merge_scores_become_ranks_so_that_nobody_runs_unigram(keys_o
         ({"added_tokens": [AddedToken("<m>", lstrip=True)]}, "lstrip.*'<m>'"),
         ({"added_tokens": ["<|im_end|>"]}, "goes by the name"),
         ({"model": attrs.evolve(BYTE_LEVEL.model, ignore_merges=True)}, "ignore_merges off"),
+        ({"split_special_tokens": True}, "split_special_tokens"),
         ({"decoder": None}, "no decoder"),
     ],
 )

@@ -17,6 +17,7 @@ import samples
 
 import tokfw
 from tokfw.text import BYTE_ALPHABET, to_alphabet
+from tokfw.training import extend, train
 from tokfw_plugins.spm_gguf._gguf.split_patterns import PRES
 
 MARKERS = ["<s>", "</s>", "<|endoftext|>", "<|im_end|>", "<think>", "<start_of_turn>", "<table>", "<0x41>"]
@@ -184,3 +185,13 @@ def test_rwkv_takes_the_longest_match_over_bytes_and_is_written_back(llama_ids, 
     tok = assert_agree(llama_ids, path, without(FEWER, "</s>", "<|"))
     assert tok.decode(tok.encode(text := "".join(without(FEWER, "<"))).ids) == text
     assert ggufs.read(written(path))["tokens"] == keys["tokens"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learn", [extend, train])
+def test_learnt_merge_by_score_model_gives_its_ids_in_llama_cpp(learn, llama_ids, tmp_path):
+    texts = [text[:2000] for text in real.documents("multi")[::200]]
+    source = tokfw.load(real.data_file("gguf/ggml-vocab-llama-spm.gguf"))
+    tok = learn(source, texts, 300 if learn is extend else 4000)
+    tok.save(tmp_path / "t.gguf", "gguf")
+    assert_same(tok, tok.encode(text := "\n".join(texts)).ids, llama_ids(tmp_path / "t.gguf", text))

@@ -37,6 +37,8 @@ def warn_of_stages(spec: Spec, tok: Tokenizer, model: str, has_usual_decoder: bo
         warn("GGUF does not hold offset trimming")
     if not tok.model.cacheable:
         warn("GGUF does not hold the setting for sampling, so the copy will not sample")
+    if tok.split_special_tokens:
+        warn("GGUF does not hold split_special_tokens, so special tokens that are typed in a text will match")
     for option in ("truncation", "padding"):
         if spec.get(option):
             warn(f"GGUF does not hold the stored {option}")
