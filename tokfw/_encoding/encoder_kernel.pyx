@@ -280,8 +280,7 @@ cdef class EncoderKernel:
         cdef uint32_t* bounds = worker.numbers.data
         cdef size_t i, overlong = 0
         for i in range(first, first + count):
-            self.runner.read(worker, i, self.place, most, seed)
-            seed += <uint64_t>1 << 32  # as `seed_of`
+            self.runner.read(worker, i, self.place, most, seed_of(i - first, seed))
             bounds[i + 1] = worker.work.tokens.values.size
             overlong += bounds[i + 1] - bounds[i] >= most
         return overlong
@@ -385,7 +384,23 @@ cdef class KernelFrame:
         return self.full().offsets()
 
     def word_ids(self):
-        return self.full().word_ids()
+        """In a list of words, a token's word is the one that it was read from, so this needs no offsets."""
+        if not self.kernel.of_words or self.template.cuts_left:
+            return self.full().word_ids()
+        cdef list word_ids = [], run
+        cdef size_t part
+        cdef Py_ssize_t sequence
+        for part in range(self.template.size):
+            sequence = self.template.parts[part].sequence
+            if sequence == NONE:
+                word_ids.append(None)
+                continue
+            words, seed = self.item[sequence], seed_of(sequence, self.seed)
+            run = self.kernel.runner.word_ids(words, self.kernel.split_special, self.size_of(part), seed)
+            if <size_t>len(run) < self.size_of(part):
+                return self.full().word_ids()  # it names the fault
+            word_ids += run
+        return self.padded(word_ids, None)
 
     cpdef full(self):
         cdef size_t i
@@ -584,6 +599,10 @@ cdef inline int copy_ints(Ints* copy, const Ints* ints) except -1:
         memcpy(copy.data, ints.data, ints.size * sizeof(uint32_t))
     copy.size = ints.size
     return 0
+
+
+cdef inline uint64_t seed_of(uint64_t sequence, uint64_t first) noexcept nogil:
+    return first + (sequence << 32)
 
 
 cdef inline tuple texts_of(item):

@@ -35,6 +35,7 @@ cdef class Runner:
     cdef Worker latest
     cdef list idle
 
+    cdef list word_ids(self, tuple words, bint split_special, size_t most, uint64_t seed)
     cdef Worker borrow(self, bint split_special, bint tracking)
     cdef int give_back(self, Worker worker) except -1
     cdef bint frees_the_gil(self, Worker worker) noexcept

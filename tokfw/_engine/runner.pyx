@@ -203,6 +203,21 @@ cdef class Runner:
             tallies.data.as_ulonglongs[worker.work.tokens.values.data[i]] += 1
         self.give_back(worker)
 
+    cdef list word_ids(self, tuple words, bint split_special, size_t most, uint64_t seed):
+        """For each of the first `most` tokens of a list of words, the position of its word in the list."""
+        cdef Worker worker = self.worker_for(words, split_special, False)
+        cdef const Characters* texts = <Characters*>worker.texts.data
+        cdef Ints* ids = &worker.work.tokens.values
+        cdef list word_ids = []
+        cdef size_t i
+        worker.work.tokens.seed = seed
+        for i in range(<size_t>len(words)):
+            self.read_text(&worker.work, texts[i], START, most - min(ids.size, most))
+            while <size_t>len(word_ids) < min(ids.size, most):
+                word_ids.append(i)
+        self.give_back(worker)
+        return word_ids
+
     cdef Worker borrow(self, bint split_special, bint tracking):
         """A worker with nothing gathered. One that an error has interrupted must not be given back."""
         cdef Worker worker

@@ -5,9 +5,10 @@ never grows. So "Ġcat" at (3, 7) becomes (4, 7).
 """
 
 from cpython.array cimport array
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 
 from tokfw.kernel.base cimport INTERFACE
-from tokfw.kernel.buffers cimport is_space
+from tokfw.kernel.buffers cimport is_space, length_of
 
 
 cdef class SpaceTrimmer:
@@ -22,15 +23,18 @@ cdef class SpaceTrimmer:
 
     def trim_spans(self, list tokens not None, array starts not None, array ends not None):
         """Changes two `array("I")` in place. The first token and each that starts at 0 is `first`."""
-        cdef Py_ssize_t i, leading, trailing, start, end
-        cdef str token
+        cdef Py_ssize_t i, length, leading, trailing, start, end
+        cdef unsigned int kind
+        cdef void* data
         if not starts.typecode == ends.typecode == "I" or not len(tokens) == len(starts) == len(ends):
             raise ValueError('starts and ends must each be an array("I") with an item for each token')
         for i in range(len(tokens)):
-            token, leading, trailing = str(tokens[i]), 0, 0
-            while leading < len(token) and is_blank(token[leading]):
+            token = tokens[i]
+            length, kind, data = length_of(token), PyUnicode_KIND(token), PyUnicode_DATA(token)
+            leading = trailing = 0
+            while leading < length and is_blank(PyUnicode_READ(kind, data, leading)):
                 leading += 1
-            while trailing < len(token) and is_blank(token[len(token) - 1 - trailing]):
+            while trailing < length and is_blank(PyUnicode_READ(kind, data, length - 1 - trailing)):
                 trailing += 1
             start, end = starts.data.as_uints[i], ends.data.as_uints[i]
             if not (self.has_prefix_space and leading == 1 and (i == 0 or start == 0)):
@@ -40,4 +44,6 @@ cdef class SpaceTrimmer:
 
 
 cdef inline bint is_blank(Py_UCS4 character) noexcept:
+    if 0x21 <= <unsigned int>character <= 0x7E:  # visible ASCII, which most characters are
+        return False
     return character == "Ġ" or is_space(character)
