@@ -21,7 +21,7 @@ class Encoding:
 
     __slots__ = ("__dict__", "__weakref__", "_frame", "_length", "ids")
 
-    # encoder_kernel.pyx sets these three slots itself, without calling __init__.
+    # frame_kernel.pyx sets these three slots itself, without calling __init__.
     def __init__(self, ids: list[int], frame: Frame) -> None:
         self.ids = ids
         self._length = len(ids)  # the caller may change the list
