@@ -1,7 +1,9 @@
 """The compiled copy of `Precompiled`, with its graphemes and its walk through the trie.
 
-The kernel skips ASCII that the table leaves alone, and goes through the rest a grapheme at a time. A
-replacement's steps wait in `edits.scratch`, because what is dropped right after it is added to its last
+The kernel skips the characters that are no key of the table and cannot bind a neighbour, since each of
+those is a grapheme that stays as it is. It goes through the rest a grapheme at a time.
+
+A replacement's steps wait in `edits.scratch`, because what is dropped right after it is added to its last
 step. The invariant is that those steps stand for exactly the old text from `Waiting.start` to `Waiting.end`.
 
 In "a½", U+0001, "b" the table turns "½" into the steps "1", "⁄" and "2", of which the first uses up one
@@ -24,6 +26,9 @@ cdef enum:
     TAIL = 1 << 11
     SYLLABLE = 1 << 12
     OPEN_SYLLABLE = 1 << 13
+    # As `binding_pattern`, but for the carriage return.
+    BINDING = TRAILING | PREPENDED | LEAD | VOWEL | TAIL
+    BASIC_PLANE = 0x10000
 
 cdef enum:
     # The parts of a unit of the trie, as in _charsmap.py.
@@ -75,6 +80,8 @@ cdef class PrecompiledKernel(Rewriter):
     cdef const uint32_t* units
     cdef const byte* texts  # each ends in a NUL, which for the last is that of the bytes object
     cdef size_t unit_count, texts_size, root, short_size
+    cdef bytearray _is_key
+    cdef const byte* is_key  # for each character of the basic plane
     cdef ByteSet notable
 
     def __cinit__(self, charsmap, short_size):
@@ -82,10 +89,16 @@ cdef class PrecompiledKernel(Rewriter):
         self._units, self._texts = charsmap.units.tobytes(), charsmap.texts
         self.units, self.unit_count = <const uint32_t*><const char*>self._units, len(charsmap.units)
         self.texts, self.texts_size = self._texts, len(self._texts)
-        cdef byte value
-        for value in bytes(range(256)):
-            if value >= 0x80 or value == c'\r' or self.shortest_match(&value, 1):
-                add_byte(&self.notable, value)
+        cdef byte* is_key
+        cdef byte[4] spelling
+        cdef uint32_t code
+        self._is_key = bytearray(BASIC_PLANE)
+        self.is_key = is_key = self._is_key
+        for code in range(<uint32_t>BASIC_PLANE):
+            is_key[code] = self.shortest_match(spelling, write_character(spelling, code)) != NULL
+        for code in range(256):
+            if code >= 0x80 or code == c'\r' or is_key[code]:
+                add_byte(&self.notable, code)
 
     cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
         self.convert(text, size, edits, False)
@@ -101,12 +114,12 @@ cdef class PrecompiledKernel(Rewriter):
         cdef size_t at = 0, end
         edits.scratch.size = 0
         while at < size:
-            if data[at] | data[at + 1] < 0x80 and not has_byte(&self.notable, data[at]):
-                at = find_byte(&self.notable, data, at, size)
-                if at == size:
-                    at -= goes_on
-                    break
-                at -= data[at] >= 0x80  # the ASCII character before it may start the grapheme
+            end = self.skip(&text, at)
+            if end == size:
+                at = character_start(data, size - 1) if goes_on else size
+                break
+            if end > at:  # the last character that was skipped may start the grapheme
+                at = character_start(data, end - 1)
             if not text.classes:
                 text.classes = CLASSES.load()
             end = grapheme_end(&text, at)
@@ -117,6 +130,26 @@ cdef class PrecompiledKernel(Rewriter):
         if goes_on and waiting.end == at:  # what follows may still add to the steps
             return waiting.start
         put_shares(edits, data, waiting.start)
+        return at
+
+    cdef inline Py_ssize_t skip(self, Text* text, size_t at) except -1 nogil:
+        """The position of the next character that may be a key or bind a neighbour."""
+        cdef const byte* data = text.data
+        cdef size_t following
+        cdef uint32_t code
+        while at < text.size:
+            if data[at] < 0x80:
+                if has_byte(&self.notable, data[at]):
+                    break
+                at = at + 1 if data[at + 1] >= 0x80 else find_byte(&self.notable, data, at, text.size)
+                continue
+            if not text.classes:
+                text.classes = CLASSES.load()
+            following = at
+            code = read_character(data, &following)
+            if code >= BASIC_PLANE or self.is_key[code] or text.classes.entries[code] & BINDING:
+                break
+            at = following
         return at
 
     cdef inline int convert_grapheme(

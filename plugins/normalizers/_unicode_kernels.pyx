@@ -6,16 +6,16 @@ plugins/, does not have the name of its package.
 
 import functools
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from tokfw.kernel.base cimport INTERFACE, Edits, Rewriter, check_growth, put_edit
 from tokfw.kernel.buffers cimport (
-    Bytes, Spans, byte, character_size, character_start, is_continuation, put_span, read_character, reserve,
+    Spans, byte, character_size, character_start, is_continuation, put_span, read_character, reserve,
     write_character,
 )
-from tokfw.kernel.vectors cimport ByteSet, add_byte, find_byte, has_byte, read_shared, write_shared
+from tokfw.kernel.vectors cimport ByteSet, add_byte, find_byte, has_byte, load, read_shared, write_shared
 
 from tokfw_plugins.normalizers import _forms, _graphemes, _unicode
 

@@ -9,11 +9,12 @@ For "a-b" with "MergedWithNext", the scanner finds (1, 2). `Cut` writes the gap 
 (1, 2), and extends that by the last gap to (1, 3).
 """
 
+from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memmove
 
 from tokfw.kernel.base cimport INTERFACE, LONGEST_TEXT, Edits, Rewriter, Splitter, put_edit
 from tokfw.kernel.buffers cimport Span, Spans, byte, character_size, put_span, read_character, reserve
-from tokfw.kernel.vectors cimport ByteSet, add_byte, find_byte
+from tokfw.kernel.vectors cimport ByteSet, Masks, add_byte, classify, find_byte, load, lowest_bit
 
 from tokfw_plugins.pre_tokenizers._behavior import JOINED
 
@@ -96,8 +97,18 @@ cdef class _Forward(Splitter):
 
 
 cdef enum:
+    # The kind of a character is 0 for white space, or else KEPT and perhaps one of the other two.
     KEPT = 1
     ALONE = 2
+    IN_OWN_RUNS = 4
+
+cdef uint64_t TOP_BITS = 0x8080808080808080ULL
+
+cdef struct Cutter:
+    # `out` is the next word. If the last character, whose kind is `previous`, was kept, it has its start.
+    Span* out
+    size_t at
+    byte previous
 
 
 cdef class ByClass(_Forward):
@@ -108,29 +119,66 @@ cdef class ByClass(_Forward):
     cdef bytes _table
     cdef const byte* table
     cdef byte[256] kinds
+    cdef bint uses_masks
 
     def __init__(self, bytes table not None, members):
         """`members` is "apart", "in runs" or "as others"."""
-        member = {"apart": KEPT | ALONE, "in runs": KEPT | 4, "as others": KEPT}[members]
+        member = {"apart": KEPT | ALONE, "in runs": KEPT | IN_OWN_RUNS, "as others": KEPT}[members]
         self._table, self.table = table, table
         self.kinds[<byte>b"m"], self.kinds[<byte>b"o"] = member, KEPT
+        # The masks tell signs from letters and digits, so they serve if the members in ASCII are its signs.
+        self.uses_masks = members != "in runs" and all(
+            [(table[code] == c'm') != chr(code).isalnum() for code in range(0x21, 0x7F)]
+        )
 
     cdef int split(self, const byte* text, size_t size, Spans* spans) except -1 nogil:
         reserve(spans, size + 1)
-        cdef Span* out = spans.data
+        cdef Cutter cutter = Cutter(spans.data, 0, 0)
+        cdef bint is_plain
+        while cutter.at < size:
+            is_plain = self.uses_masks and not load(text + cutter.at) & TOP_BITS
+            if not (is_plain and self.cut_ascii(text, size, &cutter)):
+                self.cut_characters(text, min(cutter.at + 24, size), &cutter)
+        cutter.out.end = size
+        spans.size = cutter.out - spans.data + (cutter.previous & KEPT)
+        return 0
+
+    cdef inline void cut_characters(self, const byte* text, size_t stop, Cutter* cutter) noexcept nogil:
+        """Has no branch that depends on the class, since the processor could not predict it."""
         cdef const byte* table = self.table
-        cdef size_t at = 0, following = 0, start = 0, cut
-        cdef byte previous = 0, current
-        while at < size:  # with no branch that depends on the class
+        cdef Span* out = cutter.out
+        cdef size_t at = cutter.at, following = at, start = out.start if cutter.previous else at, cut
+        cdef byte previous = cutter.previous, current
+        while at < stop:
             current = self.kinds[table[read_character(text, &following)]]
-            cut = (current != previous) | (current >> 1 & 1)
+            cut = (current != previous) | (current & ALONE != 0)
             out[0] = Span(start, at)
             out += cut & previous
             start += (at - start) & -cut
             at, previous = following, current
-        out[0] = Span(start, size)
-        spans.size = out - spans.data + (previous & KEPT)
-        return 0
+        out.start = start
+        cutter[0] = Cutter(out, at, previous)
+
+    cdef inline bint cut_ascii(self, const byte* text, size_t size, Cutter* cutter) noexcept nogil:
+        """Takes up to 63 bytes of plain ASCII at once, with a bit for each. Returns whether it took any."""
+        cdef Masks masks
+        if not classify(text + cutter.at, &masks) or masks.odd & 1:
+            return False
+        cdef size_t count = lowest_bit(masks.odd | 1ULL << min(size - cutter.at, <size_t>63))
+        cdef uint64_t kept = ~masks.white
+        cdef uint64_t in_runs = masks.letter | masks.digit if self.kinds[c'm'] & ALONE else kept
+        cdef uint64_t cuts = ~(in_runs & (in_runs << 1 | (cutter.previous == KEPT))) & (1ULL << count) - 1
+        cdef uint64_t starts = cuts & kept, ends = cuts & (kept << 1 | cutter.previous & KEPT)
+        cdef Span* started = cutter.out + (cutter.previous & KEPT)
+        while starts:
+            started.start = cutter.at + lowest_bit(starts)
+            started, starts = started + 1, starts & starts - 1
+        while ends:
+            cutter.out.end = cutter.at + lowest_bit(ends)
+            cutter.out, ends = cutter.out + 1, ends & ends - 1
+        cutter.at += count
+        cutter.previous = self.kinds[self.table[text[cutter.at - 1]]]
+        return True
 
 
 cdef class ByScript(_Forward):

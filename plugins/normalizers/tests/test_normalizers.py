@@ -48,6 +48,7 @@ NEIGHBOURS = [
     "\r\n",
     "가\u11a8\u0301",
 ]
+ASCII = "".join(map(chr, range(128))) + "@AZ[`az{ "
 SHOWING = Unigram([("<unk>", 0.0)], 0)
 compiled_only = pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
 
@@ -160,7 +161,7 @@ def assert_kernel_agrees(normalizer, texts):
 def test_kernel_gives_the_same_text_and_offsets(name):
     assert all(is_compiled(variant) for place in Place if (variant := made(name).at(place)))
     texts = hard_texts(400 if name in CLUSTERED else 40, seed=1)
-    assert_kernel_agrees(made(name), [*texts, *NEIGHBOURS, "plain ASCII\tText ".join(texts[:20])])
+    assert_kernel_agrees(made(name), [*texts, *NEIGHBOURS, "plain ASCII\tText ".join(texts[:20]), ASCII * 2])
 
 
 @compiled_only

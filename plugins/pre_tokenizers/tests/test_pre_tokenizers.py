@@ -5,12 +5,16 @@ import tokenizers
 from patterns import EVERY_CHARACTER
 from samples import ADVERSARIAL, fuzzed
 
+import tokfw
 from tokfw import Edit, LoadError, Place
+from tokfw.kernel import is_compiled
 from tokfw.text import to_alphabet
 from tokfw_plugins import pre_tokenizers
 from tokfw_plugins.pre_tokenizers import ByteLevel, CharDelimiterSplit, FixedLength, Metaspace, Split
+from tokfw_plugins.wordlevel import WordLevel
 
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
+MARKING = ["ByteLevel", "Metaspace"]
 BOTH = [False, True]
 TEXTS = [*ADVERSARIAL, *fuzzed(300)]
 CASES = [
@@ -66,6 +70,18 @@ def test_class_changes_at_the_same_code_points_as_in_tokenizers(name):
     ours, theirs = both(name, {})
     text = "a" + EVERY_CHARACTER
     assert words(ours, text) == reference_words(theirs, text)
+
+
+@pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
+@pytest.mark.parametrize(("name", "options"), [case for case in CASES if case[0] not in MARKING], ids=str)
+def test_kernel_finds_the_same_words_in_long_texts(name, options):
+    ours = getattr(pre_tokenizers, name)(**options)
+    assert is_compiled(ours)
+    tok = tokfw.Tokenizer(WordLevel({"?": 0}, "?"), pre_tokenizer=ours)
+    mixed = "".join(TEXTS[:150])
+    plain = mixed.encode("ascii", "ignore").decode()
+    for text in [mixed, plain, *(plain[size : 2 * size] for size in range(1, 140))]:
+        assert tok.encode(text).offsets == [(start, end) for start, end in ours.split(text) if start < end]
 
 
 def test_mark_stands_for_the_first_character():
