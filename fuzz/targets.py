@@ -85,7 +85,7 @@ def somewhere_in(holder, draw):
 
 
 def fuzz_charsmap(data):
-    """A kernel looks further into the table than one text does, so only it may find the damage."""
+    """A kernel looks up more keys than one text holds, so only it may find the damage."""
     for kind in (normalizers.Precompiled, format_sentencepiece.SentencePieceNormalizer):
         if isinstance(normalizer := outcome(kind, base64.b64encode(data).decode()), kind):
             tok = tokfw.Tokenizer(ANY_TEXT, normalizer=normalizer)

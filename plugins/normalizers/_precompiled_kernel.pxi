@@ -90,12 +90,13 @@ cdef class PrecompiledKernel(Rewriter):
         self.units, self.unit_count = <const uint32_t*><const char*>self._units, len(charsmap.units)
         self.texts, self.texts_size = self._texts, len(self._texts)
         cdef byte* is_key
+        cdef const byte* new
         cdef byte[4] spelling
         cdef uint32_t code
         self._is_key = bytearray(BASIC_PLANE)
         self.is_key = is_key = self._is_key
         for code in range(<uint32_t>BASIC_PLANE):
-            is_key[code] = self.shortest_match(spelling, write_character(spelling, code)) != NULL
+            is_key[code] = self.shortest_match(spelling, write_character(spelling, code), &new)
         for code in range(256):
             if code >= 0x80 or code == c'\r' or is_key[code]:
                 add_byte(&self.notable, code)
@@ -158,18 +159,17 @@ cdef class PrecompiledKernel(Rewriter):
         cdef const byte* new
         cdef size_t size
         if character_size(text[at]) < end - at <= self.short_size:
-            new = self.shortest_match(text + at, end - at)
-            if new:
+            if self.shortest_match(text + at, end - at, &new):
                 return replace(text, at, end, new, waiting, edits)
         while at < end:
             size = character_size(text[at])
-            new = self.shortest_match(text + at, size)
-            if new:
+            if self.shortest_match(text + at, size, &new):
                 replace(text, at, at + size, new, waiting, edits)
             at += size
         return 0
 
-    cdef inline const byte* shortest_match(self, const byte* key, size_t size) except? NULL nogil:
+    cdef inline bint shortest_match(self, const byte* key, size_t size, const byte** new) except -1 nogil:
+        """Whether a start of the key has a replacement. If so, `new` is set to it."""
         cdef size_t i, start, node = self.root
         cdef uint32_t unit
         for i in range(size):
@@ -184,8 +184,9 @@ cdef class PrecompiledKernel(Rewriter):
                 start = self.units[node] & VALUE if node < self.unit_count else self.texts_size + 1
                 if start > self.texts_size or is_continuation(self.texts[start]):
                     self.refuse(key, size)
-                return self.texts + start
-        return NULL
+                new[0] = self.texts + start
+                return True
+        return False
 
     cdef int refuse(self, const byte* key, size_t size) except -1 with gil:
         """The trie is damaged on this key's way. The Python twin has the words for that."""

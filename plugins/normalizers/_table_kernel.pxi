@@ -81,10 +81,13 @@ cdef class DeferredTable:
     def __cinit__(self, build):
         self.build, self.built = build, {}
 
-    cdef const Table* load(self) except NULL nogil:
+    cdef inline const Table* load(self) except NULL nogil:
         if not read_shared(&self.ready):
-            with gil:
-                # Several threads may build one at once. All of them then use the one that was stored first.
-                self.table = (<CharacterTable?>self.built.setdefault("first", self.build())).table
-                write_shared(&self.ready, True)
+            self.fill()
         return self.table
+
+    cdef int fill(self) except -1 with gil:
+        # Several threads may build a table at once. All of them then use the one that was stored first.
+        self.table = (<CharacterTable?>self.built.setdefault("first", self.build())).table
+        write_shared(&self.ready, True)
+        return 0

@@ -1,8 +1,9 @@
-"""Random patterns, and what the reference libraries find with a pattern."""
+"""For the tests of patterns and normalizers: awkward inputs, and what the reference libraries find."""
 
 import contextlib
 import itertools
 import json
+import random
 
 import real
 import regex
@@ -14,12 +15,24 @@ import tokfw
 from tokfw.text import compile_pattern
 from tokfw.text._patterns import AutomatonScanner, compile_regex
 from tokfw.text._regex_scanner import regex_scanner
+from tokfw_plugins.pre_tokenizers import Split
+from tokfw_plugins.wordlevel import WordLevel
 
 EVERY_CHARACTER = "".join(map(chr, itertools.chain(range(0xD800), range(0xE000, 0x110000))))
 
 # One or two characters of each class that a scanner tells apart.
 CLASS_SAMPLES = "1aSǅ中\u0301!'/ \t\n\x00"
 SHORT_TEXTS = ["".join(text) for text in itertools.product(CLASS_SAMPLES, repeat=3)]
+
+# Marks of many classes and ages, what they compose with, and each class of the rules for graphemes.
+COMBINING_ATOMS = [
+    *"aeosAIİΣ \t\r\n\0\x01\x7f\xad\u200b\ufffd½ﬁǆẛệÅ\u212bᾂ猫\uf900\U0002f800\U0002b820ｶﾞかが\u3099",
+    *"\u0301\u0301\u0302\u0308\u0307\u0323\u0327\u0334\u0344\u0345\u05b0\u0f71\u0f73\u0f77\u0f80\u302e",
+    *"\u1100\u1161\u11a8가각ㄱㅏ\u0b47\u0b3e\u0dd9\u0dcf\u0dca\u0ddd\U0001d15f\U0001d165\U0001d16e",
+    *"\u08d4\u1df6\u07fd\u0898\u32ff\U00011935\U00011930\U000105d2\U0001e030\U00016d67\ua7cb\u1c89",
+    *"कष\u0958\u094d\u094d\u093c\u093f\u0e33\u0600\u0d4e\u200c\u200d\u200d©™🙂\ufe0f\U0001f3fb🇧🇷",
+    *["\r\n", "क\u094d", "©\u200d", "\u0958\u0301", "™\u0301", "\u1100가"],
+]
 
 ATOMS = [
     *"aabsk é.^$", "ſ", r"\n", r"\w", r"\W", r"\d", r"\s", r"\h", r"\b", r"\B", r"\A",
@@ -65,6 +78,16 @@ def check_automaton(pattern, texts):
     return True
 
 
+def check_starts(tok, text, shortest=0):
+    """Fails unless each start of the text gives a start of its tokens. Returns the most that any gives."""
+    whole, most = tok._pipeline.trace(text, False, tokfw.Place.START), 0
+    for end in range(shortest, len(text)):
+        start = tok._pipeline.runner.trace_start(text[:end], False, tokfw.Place.START)
+        assert start == whole.part(range(len(start.ids))), (text[:end], text[end:])
+        most = max(most, len(start.ids))
+    return most
+
+
 def scan(pattern, text):
     return list(compile_pattern({"Regex": pattern}).scan(text))
 
@@ -97,6 +120,11 @@ def check_scanner(scanner, pattern):
         assert list(scanner.scan(text)) == regex_matches(pattern, text)
 
     agrees_with_regex()
+    if tokfw.accelerated():
+        tok = tokfw.Tokenizer(WordLevel({"?": 0}, "?"), pre_tokenizer=Split({"Regex": pattern}, "Isolated"))
+        rng, atoms = random.Random(0), [*CLASS_SAMPLES, *"  \n''lre", "ll"]
+        for _ in range(200):
+            check_starts(tok, "".join(rng.choices(rng.sample(atoms, 4), k=10)))
 
 
 def patterns_in(name):

@@ -8,7 +8,7 @@ import pytest
 import regex
 from hypothesis import given
 from hypothesis import strategies as st
-from patterns import check_automaton, long_text, random_pattern, random_texts, scan
+from patterns import check_automaton, check_starts, long_text, random_pattern, random_texts, scan
 
 import tokfw
 from tokfw import InputError, LoadError
@@ -108,6 +108,19 @@ def test_empty_matches_give_the_same_words_in_the_kernel(behavior, invert):
                 pattern,
                 text,
             )
+
+
+@pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
+def test_start_of_a_text_gives_the_start_of_its_words():
+    rng, settled = random.Random(3), 0
+    for _ in range(150):
+        behavior = rng.choice(["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"])
+        try:
+            split = Split({"Regex": random_pattern(rng)}, behavior, rng.random() < 0.5)
+        except LoadError:
+            continue
+        settled += check_starts(tokfw.Tokenizer(ANY_WORD, pre_tokenizer=split), "".join(random_texts(rng)))
+    assert settled > 300
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import itertools
 import random
 
 import pytest
+from patterns import check_starts
 from pipelines import charsmap
 
 import tokfw
@@ -55,6 +56,15 @@ def test_kernel_gives_the_same_text_and_offsets(table, flags):
         for _ in range(60):
             text = "".join(rng.choices(ATOMS, k=rng.choice([1, 2, 3, 5, 12])))
             assert in_tokenizer(tok, text) == in_python(variant, text), ascii(text)
+
+
+@pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
+@pytest.mark.parametrize("flags", FLAGS[::3], ids=str)
+def test_start_of_a_text_gives_the_start_of_its_tokens(flags):
+    tok = showing(SentencePieceNormalizer(TABLE, ["<a b>", "½▁"], *flags))
+    text = "".join(random.Random(0).choices(ATOMS, k=100))
+    # The kernel leaves the last 1,024 bytes alone, since a key may be that long.
+    assert check_starts(tok, text + " " * 1100, shortest=900) > 50
 
 
 def test_longest_key_wins_and_extra_spaces_go():

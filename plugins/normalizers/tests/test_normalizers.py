@@ -11,6 +11,7 @@ import pytest
 import real
 import samples
 import tokenizers
+from patterns import COMBINING_ATOMS, check_starts
 from pipelines import charsmap
 
 import tokfw
@@ -29,15 +30,6 @@ from tokfw_plugins.normalizers._unicode import (
 from tokfw_plugins.pre_tokenizers import FixedLength
 from tokfw_plugins.unigram import Unigram
 
-# Marks of many classes and ages, what they compose with, and each class of the rules for graphemes.
-HARD = [
-    *"aeosAIİΣ \t\r\n\0\x01\x7f\xad\u200b\ufffd½ﬁǆẛệÅ\u212bᾂ猫\uf900\U0002f800\U0002b820ｶﾞかが\u3099",
-    *"\u0301\u0301\u0302\u0308\u0307\u0323\u0327\u0334\u0344\u0345\u05b0\u0f71\u0f73\u0f77\u0f80\u302e",
-    *"\u1100\u1161\u11a8가각ㄱㅏ\u0b47\u0b3e\u0dd9\u0dcf\u0dca\u0ddd\U0001d15f\U0001d165\U0001d16e",
-    *"\u08d4\u1df6\u07fd\u0898\u32ff\U00011935\U00011930\U000105d2\U0001e030\U00016d67\ua7cb\u1c89",
-    *"कष\u0958\u094d\u094d\u093c\u093f\u0e33\u0600\u0d4e\u200c\u200d\u200d©™🙂\ufe0f\U0001f3fb🇧🇷",
-    *["\r\n", "क\u094d", "©\u200d", "\u0958\u0301", "™\u0301", "\u1100가"],
-]
 # Texts in which a character changes what becomes of its neighbour.
 NEIGHBOURS = [
     "½\x01",
@@ -121,7 +113,7 @@ def normalized(normalizer, text):
 
 def hard_texts(count, seed=0):
     rng = random.Random(seed)
-    return ["".join(rng.choices(HARD, k=rng.randint(1, 10))) for _ in range(count)]
+    return ["".join(rng.choices(COMBINING_ATOMS, k=rng.randint(1, 10))) for _ in range(count)]
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -178,6 +170,14 @@ def test_kernel_knows_every_character_that_any_table_names(name):
 @pytest.mark.parametrize("name", [*CLUSTERED[:4], *CLUSTERED[-4:]])
 def test_kernel_takes_long_runs_of_marks(name):
     assert_kernel_agrees(made(name), ["a" + "\u0301\u0323\U0001d16d\x01\U0001d165\u0f73" * 300])
+
+
+@compiled_only
+@pytest.mark.parametrize("name", ALL)
+def test_start_of_a_text_gives_the_start_of_its_tokens(name):
+    tok = tokfw.Tokenizer(SHOWING, normalizer=made(name), pre_tokenizer=FixedLength(1))
+    for text in [*hard_texts(150 if name in CLUSTERED else 20, seed=2), *NEIGHBOURS]:
+        check_starts(tok, text + "  a ")
 
 
 def test_lowercase_table_is_complete():
