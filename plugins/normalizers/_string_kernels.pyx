@@ -8,6 +8,7 @@ its kernel replaces "a" by "▁" and then inserts "a", which needs no buffer to 
 from tokfw.kernel.alphabet cimport Spellings, set_spellings, spell
 from tokfw.kernel.base cimport INTERFACE, Edits, Rewriter, Splitter, put_edit
 from tokfw.kernel.buffers cimport Span, Spans, byte, character_size, character_start, space_at
+from tokfw.kernel.replacing cimport Replacement, replace_each, set_replacement
 
 from tokfw.text import BYTE_ALPHABET
 
@@ -76,6 +77,24 @@ cdef class ReplaceKernel(_Inserting):
             if match.end or self.marks_start:
                 put_edit(edits, last, match.end, self.content, self.length)
         return 0
+
+
+cdef class ReplaceByteKernel(Rewriter):
+    """A quicker Replace, for a pattern of one ASCII character and a content of at most four bytes."""
+
+    interface = INTERFACE
+
+    cdef Replacement replacement
+
+    def __cinit__(self, str character not None, str content not None):
+        set_replacement(&self.replacement, character.encode()[0], content.encode())
+
+    cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        return replace_each(&self.replacement, text, size, edits)
+
+    cdef Py_ssize_t rewrite_start(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
+        self.rewrite(text, size, edits)
+        return size
 
 
 cdef class StripKernel(Rewriter):

@@ -92,8 +92,11 @@ class Replace(Normalizer):
         return self._kernel(marks_start=True)
 
     def _kernel(self, marks_start: bool) -> object:
-        from tokfw_plugins.normalizers._string_kernels import ReplaceKernel
+        from tokfw_plugins.normalizers._string_kernels import ReplaceByteKernel, ReplaceKernel
 
+        literal = self.pattern.get("String", "")
+        if len(literal.encode()) == 1 and len(self.content.encode()) <= 4:
+            return ReplaceByteKernel(literal, self.content)
         scanner = kernel_of(self._scanner)
         return scanner and ReplaceKernel(scanner, self.content, marks_start)
 

@@ -14,7 +14,8 @@ from libc.string cimport memcmp, memmove
 
 from tokfw.kernel.base cimport INTERFACE, LONGEST_TEXT, Edits, Rewriter, Splitter, put_edit
 from tokfw.kernel.buffers cimport Span, Spans, byte, character_size, put_span, read_character, reserve
-from tokfw.kernel.vectors cimport ByteSet, Masks, add_byte, classify, find_byte, load, lowest_bit
+from tokfw.kernel.replacing cimport Replacement, replace_each, set_replacement
+from tokfw.kernel.vectors cimport Masks, classify, load, lowest_bit
 
 from tokfw_plugins.pre_tokenizers._behavior import JOINED
 
@@ -236,13 +237,13 @@ cdef class Marking(Rewriter):
     cdef const byte* mark
     cdef size_t length
     cdef bint prepends, replaces
-    cdef ByteSet space
+    cdef Replacement spaces
 
     def __init__(self, str mark not None, prepends):
         self._mark = mark.encode()
         self.mark, self.length = self._mark, len(self._mark)
         self.prepends, self.replaces = prepends, mark != " "
-        add_byte(&self.space, c' ')
+        set_replacement(&self.spaces, c' ', self._mark)
 
     cdef int rewrite(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
         cdef size_t at = character_size(text[0])
@@ -251,11 +252,7 @@ cdef class Marking(Rewriter):
             memmove(marked, self.mark, self.length)
             memmove(marked + self.length, text, 4)
             put_edit(edits, 0, at, marked, self.length + at)
-        at = find_byte(&self.space, text, 0, size) if self.replaces else size
-        while at < size:
-            put_edit(edits, at, at + 1, self.mark, self.length)
-            at = find_byte(&self.space, text, at + 1, size)
-        return 0
+        return replace_each(&self.spaces, text, size, edits) if self.replaces else 0
 
     cdef Py_ssize_t rewrite_start(self, const byte* text, size_t size, Edits* edits) except -1 nogil:
         self.rewrite(text, size, edits)

@@ -72,6 +72,7 @@ OTHERS = [
     *(n.Strip(left, right) for left in (True, False) for right in (True, False)),
     *map(n.Prepend, ["▁", "ab", ""]),
     *(n.Replace(old, new) for old in [" ", "  ", "", "a"] for new in ["", "a", "▁▁"]),
+    n.Replace(" ", "▁"),
     *(n.Replace({"Regex": old}, "_") for old in [" {2,}", r"\s*", "^", "$", r"(?<!\n)^", r"\p{M}+"]),
 ]
 NORMALIZERS = {repr(normalizer): normalizer for normalizer in BY_CLUSTER + OTHERS}
@@ -153,7 +154,9 @@ def assert_kernel_agrees(normalizer, texts):
 def test_kernel_gives_the_same_text_and_offsets(name):
     assert all(is_compiled(variant) for place in Place if (variant := made(name).at(place)))
     texts = hard_texts(400 if name in CLUSTERED else 40, seed=1)
-    assert_kernel_agrees(made(name), [*texts, *NEIGHBOURS, "plain ASCII\tText ".join(texts[:20]), ASCII * 2])
+    assert_kernel_agrees(
+        made(name), [*texts, *NEIGHBOURS, "plain ASCII\tText ".join(texts[:20]), ASCII * 2, "a  b " * 200]
+    )
 
 
 @compiled_only
