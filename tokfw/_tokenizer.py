@@ -32,6 +32,7 @@ from tokfw._pipeline.steps import normalize, steps_of
 from tokfw._pipeline.vocabulary import Vocabulary
 from tokfw._storage import loading
 from tokfw._storage.spec import arguments_of, spec_of
+from tokfw.text._time_limit import overdrafts, restart_time_limit
 
 if TYPE_CHECKING:
     from tokfw._decoding.stream import DecodeStream
@@ -494,6 +495,8 @@ class Tokenizer:
         seed: int | None = None,
     ) -> Encoder:
         """The encoder for these options, which is kept for the next call. All seeds share one."""
+        if overdrafts:  # every encode call comes here once, so it starts with the whole time limit
+            restart_time_limit()
         parts = None if template is None else as_template(template)
         key = (
             unit,

@@ -164,7 +164,9 @@ def test_time_limit_holds_for_all_the_pieces_of_a_call_together(slow_clock):
     )
     with pytest.raises(InputError, match="backtracks too much"):
         tok.count("ab|" * 30)
-    assert tok.count("ab|ab") == 3
+    with pytest.raises(InputError, match="backtracks too much"):
+        tok.encode_batch(["ab"] * 30)
+    assert [tok.count("ab|ab") for _ in range(30)] == [3] * 30
 
 
 def test_timeout_that_other_threads_cause_loses_no_match_and_refuses_nothing():
