@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-KERNELS := $(shell find tokfw plugins -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+KERNELS := $(shell find tokfw plugins -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
 .PHONY: demo test test-slow test-pure test-example lint docs bench fuzz packages
 

@@ -15,7 +15,9 @@ FROM = r"^[ \t]*from[ \t]+([\w.]+)[ \t]+c?import[ \t]+(\([^)]*\)|.*)"
 
 
 def sources(folder):
-    return [path for path in sorted(folder.rglob("*")) if path.suffix in (".py", ".pyi", ".pyx", ".pxd")]
+    return [
+        path for path in sorted(folder.rglob("*")) if path.suffix in (".py", ".pyi", ".pyx", ".pxd", ".pxi")
+    ]
 
 
 def dotted_names(code):
