@@ -261,6 +261,17 @@ def test_it_pads_on_the_side_of_the_folders_class(files, side, tmp_path):
     assert TokfwTokenizer.from_pretrained(tmp_path / "again").padding_side == side
 
 
+def test_an_option_of_the_folders_class_changes_the_pipeline(tmp_path):
+    toys.roberta().save(tmp_path / "tokenizer.json")
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "GPT2Tokenizer"}')
+    tokenizer = TokfwTokenizer.from_pretrained(tmp_path, add_prefix_space=True, do_lower_case=False)
+    assert tokenizer.add_prefix_space and tokenizer.tokenize("a") == ["Ġa"]
+    tokenizer.save_pretrained(tmp_path / "again")
+    assert TokfwTokenizer.from_pretrained(tmp_path / "again").tokenize("a") == ["Ġa"]
+    with pytest.raises(tokfw.InputError, match="do_lower_case"):
+        TokfwTokenizer.from_pretrained(tmp_path, do_lower_case=True)
+
+
 def test_a_new_vocabulary_is_trained_with_the_same_settings():
     old = TokfwTokenizer(toys.roberta(), model_max_length=7)
     new = old.train_new_from_iterator([["tide tide"], "tide"], 262, None, ["<x>"], {"<s>": "<go>"})
@@ -281,7 +292,7 @@ def test_the_state_that_release_0_1_pickled_is_taken():
     [
         (lambda t: TokfwTokenizer("gpt2"), "To read one, use tokfw.load"),
         (lambda t: setattr(t, "do_lower_case", True), "tok.replace.normalizer"),
-        (lambda t: TokfwTokenizer.from_pretrained(".", add_prefix_space=True), "no add_prefix_space"),
+        (lambda t: TokfwTokenizer(toys.bert(), add_prefix_space=True), "no add_prefix_space"),
         (lambda t: t(7), "must be a str or a list"),
         (lambda t: t(["a", None]), "item 1 of the batch"),
         (lambda t: t(["a", "b"], ["c"]), "a list of 2 items"),

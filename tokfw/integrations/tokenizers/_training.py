@@ -49,6 +49,7 @@ def trained(tok: tokfw.Tokenizer, texts_or_batches: Iterable[Any], trainer: Any)
         chain(texts, alphabet),
         options["vocab_size"],
         [tokfw.AddedToken(**fields) for fields in options["special_tokens"]],
+        whole_words=True,  # tokenizers does not cut at spaces what the pre-tokenizer leaves whole
         min_frequency=options.get("min_frequency") or 1,
         max_token_length=options.get("max_token_length") or options.get("max_piece_length"),
     )

@@ -1,7 +1,7 @@
 """The settings of a tokenizer in transformers: those read off a tokfw tokenizer, and those of files."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from transformers.tokenization_utils_base import PreTrainedTokenizerBase
 
 from tokfw._components import PostProcessor, Special
 from tokfw._errors import InputError
+from tokfw._pipeline.steps import normalize, steps_of
 from tokfw._tokenizer import Tokenizer, load
 from tokfw.files import read_json
 
@@ -22,7 +23,7 @@ _USUAL_SPELLINGS = {
     "mask_token": ("[MASK]", "<mask>"),
 }
 # With these, the classes of transformers rebuild their pipelines. To ignore one would give wrong ids.
-_PIPELINE_OPTIONS = {
+PIPELINE_OPTIONS = {
     "add_prefix_space": "pre_tokenizer",
     "do_lower_case": "normalizer",
     "strip_accents": "normalizer",
@@ -31,7 +32,14 @@ _PIPELINE_OPTIONS = {
 }
 END_OPTIONS = ("add_bos_token", "add_eos_token")
 # What `from_pretrained` passes along for the loaders of transformers. tokfw reads the same files itself.
-_LOADER_KEYS = ("added_tokens_decoder", "backend", "is_local", "local_files_only", "origin")
+_LOADER_KEYS = (
+    "added_tokens_decoder",
+    "backend",
+    "is_local",
+    "local_files_only",
+    "origin",
+    "pipeline_options",
+)
 _ORIGIN_OPTIONS = ("subfolder", "revision", "token", "cache_dir", "local_files_only")
 
 
@@ -41,12 +49,17 @@ def origin_of(options: Mapping[str, Any]) -> dict[str, Any]:
     return origin | ({"revision": str(origin["revision"])} if "revision" in origin else {})
 
 
+def take(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Removes the named options, and returns those that are not None."""
+    return {name: value for name in names if (value := options.pop(name, None)) is not None}
+
+
 def refuse_pipeline_options(options: Mapping[str, Any]) -> None:
     """Raises if an option asks for another pipeline than that of the tokfw tokenizer."""
-    for name in _PIPELINE_OPTIONS.keys() & options.keys():
+    for name in PIPELINE_OPTIONS.keys() & options.keys():
         raise InputError(
             f"TokfwTokenizer has no {name}: the tokfw tokenizer decides that. "
-            f"Wrap one made with tok.replace({_PIPELINE_OPTIONS[name]}=...)."
+            f"Give it to from_pretrained, or wrap one made with tok.replace({PIPELINE_OPTIONS[name]}=...)."
         )
 
 
@@ -55,15 +68,21 @@ def arguments_of(found: dict[str, Any]) -> dict[str, Any]:
     source = found["name_or_path"]
     file = found.get("tokenizer_file") or found.get("vocab_file")
     is_one_file = os.path.isfile(source) or found.get("gguf_file")
+    origin = found["origin"]
     if file:  # its folder, in the hub's cache too, has the side files
-        tok = load(file if is_one_file else Path(file).parent)
+        source, origin = file if is_one_file else Path(file).parent, {}
     elif found["is_local"]:
-        tok = load(Path(source, found["origin"].get("subfolder", "")))
-    else:
-        tok = load(source, **found["origin"])
+        source, origin = Path(source, origin.get("subfolder", "")), {}
+    tok = load(source, **origin)
+    changes = dict(found["pipeline_options"])
+    # Programs pass do_lower_case=False whatever the model is, and most families have no such option.
+    if changes.get("do_lower_case") == ("A" not in normalize(steps_of(tok.normalizer), "A")):
+        del changes["do_lower_case"]
+    if changes:
+        tok = load(source, **origin, **changes)
     any_file = None if is_one_file else file or found.get("config_file")
     defaults = _class_defaults(tok, Path(any_file).parent) if any_file else {}
-    spent = (*_LOADER_KEYS, *_PIPELINE_OPTIONS, *END_OPTIONS)
+    spent = (*_LOADER_KEYS, *PIPELINE_OPTIONS, *END_OPTIONS)
     stated = {key: value for key, value in found.items() if key not in spent and not key.endswith("_file")}
     return {"tok": tok} | defaults | stated
 

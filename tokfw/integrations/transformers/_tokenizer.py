@@ -18,10 +18,12 @@ from tokfw.integrations.transformers._backend_view import BackendView
 from tokfw.integrations.transformers._calls import encode_call, options_of
 from tokfw.integrations.transformers._settings import (
     END_OPTIONS,
+    PIPELINE_OPTIONS,
     arguments_of,
     defaults_of,
     origin_of,
     refuse_pipeline_options,
+    take,
     template_ends,
 )
 
@@ -45,7 +47,7 @@ class TokfwTokenizer(TokenizersBackend):
         self._tokenizer = Shell(tok)
         if "additional_special_tokens" in settings:
             settings["extra_special_tokens"] = settings.pop("additional_special_tokens")
-        ends = {name: settings.pop(name) for name in END_OPTIONS if name in settings}
+        ends = take(settings, END_OPTIONS)
         defaults = defaults_of(tok)
         # The constructor of the fast class is passed over. It would give a pipeline without a post-processor
         # one, and make an added token of each role token, so the ids would no longer be those of `tok`.
@@ -55,13 +57,13 @@ class TokfwTokenizer(TokenizersBackend):
         self._add_tokens([t for t in named if t is not None and str(t) not in known], special_tokens=True)
         self._set_ends(ends)
 
-    def _set_ends(self, wanted: Mapping[str, bool | None]) -> None:
+    def _set_ends(self, wanted: Mapping[str, bool]) -> None:
         """Reads `add_bos_token` and `add_eos_token` off the template, and changes those that are wanted."""
         first, last = template_ends(self._tok)
         self._add_bos_token = first is not None and first == self.bos_token
         self._add_eos_token = last is not None and last == self.eos_token
         for name, value in wanted.items():
-            if value is not None and value != getattr(self, name):
+            if value != getattr(self, name):
                 setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -87,12 +89,16 @@ class TokfwTokenizer(TokenizersBackend):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *inputs: Any, **options: Any) -> Any:
-        """From a folder, a hub id or a file in any format, with the settings of tokenizer_config.json."""
-        refuse_pipeline_options(options)
-        ends = {name: options.pop(name) for name in END_OPTIONS if name in options}
-        origin = origin_of(options)
-        tokenizer = super().from_pretrained(pretrained_model_name_or_path, *inputs, origin=origin, **options)
+        """From a folder, a hub id or a file in any format, with the settings of tokenizer_config.json.
+
+        An option that changes the pipeline, such as `add_prefix_space`, goes to `tokfw.load`.
+        """
+        ends, changes = take(options, END_OPTIONS), take(options, PIPELINE_OPTIONS)
+        # transformers passes these two on to `convert_to_native_format`, with the files that it has found.
+        options |= {"origin": origin_of(options), "pipeline_options": changes}
+        tokenizer = super().from_pretrained(pretrained_model_name_or_path, *inputs, **options)
         tokenizer._set_ends(ends)
+        vars(tokenizer).update(changes)  # programs read them back
         return tokenizer
 
     @classmethod
