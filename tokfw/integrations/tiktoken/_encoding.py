@@ -189,7 +189,9 @@ class Encoding:
         stable, tail = self._without_tail(
             self._joined(parts, map(self.encode_ordinary, parts[::2])), parts[-1]
         )
-        completions = {(self._mergeable_ranks[token],) for token in self._starting_with(tail) if tail}
+        completions: set[tuple[int, ...]] = {
+            (self._mergeable_ranks[token],) for token in self._starting_with(tail) if tail
+        }
         for cut in range(1, len(tail)):  # a token may start inside the tail, and reach past its end
             for token in self._starting_with(tail[cut:]):
                 completions.add(self._ids_that_cover(tail[:cut] + token, len(tail)))
@@ -281,8 +283,11 @@ class Encoding:
         return list(map(self.decode_bytes, batch))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = {"mergeable_ranks": self._mergeable_ranks, "special_tokens": self._special_tokens}
-        return functools.partial(Encoding, self.name, pat_str=self._pat_str, **fields), ()
+        ranks, special = self._mergeable_ranks, self._special_tokens
+        make = functools.partial(
+            Encoding, pat_str=self._pat_str, mergeable_ranks=ranks, special_tokens=special
+        )
+        return make, (self.name,)
 
     def __repr__(self) -> str:
         return f"<Encoding {self.name!r}>"

@@ -72,7 +72,8 @@ def snapshot(component: Any, slot: str) -> object:
     if isinstance(component, tokfw.Component):
         return component
     if slot == "model":
-        return [getattr(component, option) for option in _options_of(type(component))]
+        model_class: type = type(component)
+        return [getattr(component, option) for option in _options_of(model_class)]
     name = type(component).__name__
     if name == "Precompiled":
         return name

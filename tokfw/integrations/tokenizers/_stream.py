@@ -88,8 +88,9 @@ def _fixed_text(tok: tokfw.Tokenizer, id_: int) -> str | None:
 
 
 def _as_ids(value: Any) -> list[int]:
+    is_list = isinstance(value, Iterable) and getattr(value, "ndim", None) != 0
     try:
-        return checked_ids(value if isinstance(value, Iterable) and getattr(value, "ndim", 1) else [value])
+        return checked_ids(value if is_list else [value])
     except OverflowError as error:
         raise WrongType(str(error)) from None
 

@@ -173,5 +173,5 @@ class _LaterEncoding(Encoding):
         self._batch, self._row = batch, row
 
     @lazy
-    def _result(self) -> tokfw.Encoding:  # type: ignore[override]
+    def _result(self) -> tokfw.Encoding:
         return self._batch.results[self._row]

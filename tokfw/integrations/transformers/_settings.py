@@ -89,12 +89,9 @@ def arguments_of(found: dict[str, Any]) -> dict[str, Any]:
 
 def _class_defaults(tok: Tokenizer, folder: Path) -> dict[str, Any]:
     """What the folder's own class sets in its code, and no file says: Llama's pads on the left."""
-    own, model = (
-        read_json(path) if path.is_file() else {}
-        for path in (folder / "tokenizer_config.json", folder / "config.json")
-    )
+    own, model = _config_in(folder / "tokenizer_config.json"), _config_in(folder / "config.json")
     name = own.get("tokenizer_class") or model.get("tokenizer_class")
-    name = name or TOKENIZER_MAPPING_NAMES.get(model.get("model_type"))
+    name = name or TOKENIZER_MAPPING_NAMES.get(model.get("model_type", ""))
     cls = tokenizer_class_from_name(name.removesuffix("Fast")) if isinstance(name, str) else None
     # A class whose library is not installed is a placeholder. It is no subclass, and reading it raises.
     if cls is None or PreTrainedTokenizerBase not in type.mro(cls):
@@ -104,6 +101,10 @@ def _class_defaults(tok: Tokenizer, folder: Path) -> dict[str, Any]:
     inherited = vars(PreTrainedTokenizerBase)
     defaults = {key: getattr(cls, key) for key in stored if not stored[key]}
     return {key: value for key, value in defaults.items() if value is not inherited[key]}
+
+
+def _config_in(path: Path) -> Any:
+    return read_json(path) if path.is_file() else {}
 
 
 def template_ends(tok: Tokenizer) -> list[str | None]:

@@ -39,7 +39,7 @@ class TokfwTokenizer(TokenizersBackend):
         "config_file": "config.json",
     }
     is_fast = True
-    _tokenizer: Shell  # type: ignore[assignment]
+    _tokenizer: Shell
 
     def __init__(self, tok: tokfw.Tokenizer, **settings: Any) -> None:
         check_tokenizer(tok)
