@@ -538,7 +538,9 @@ class Tokenizer:
     @lazy
     def _quick_encoder(self) -> Callable[..., Encoder]:
         """`_encoder` for the calls that programs make on each line, where its time would show."""
-        return remembering_the_last(self._encoder)
+        # A stage in Python may have a time limit, which `_encoder` must restart for every call.
+        is_compiled = getattr(self._pipeline, "is_compiled", False)
+        return remembering_the_last(self._encoder) if is_compiled else self._encoder
 
     @lazy
     def _pipeline(self) -> Pipeline:

@@ -4,6 +4,8 @@ A call may scan thousands of pieces, such as the texts of a batch or the text be
 limit for each piece would be no limit. Instead, each character that is scanned earns some time, and each
 thread keeps count of the time that it has used beyond its earnings. That overdraft may not pass
 `BASE_SECONDS`. A pipeline with such a pattern runs on the caller's thread alone.
+
+Each encode call clears the overdraft, and so does a refusal. Other calls go on from what the thread owes.
 """
 
 from threading import get_ident
