@@ -71,6 +71,7 @@ def test_tables_and_kernel_agree_with_backtracking_on_random_patterns(monkeypatc
         r"(?<!\n)^",
         r"(?<=ab)\s|中+",
         r"\b\w+\b",
+        r" ?\w+|\s*[\r\n]+|\s{512}(?!\S)|\s{128}(?!\S)|\s{32}(?!\S)|\s{1,2}(?!\S)|\s",
         r"\d{1,3}(?=(?:\d{3})*\b)",
         r"[^\r\n\p{L}\p{N}]?\p{Lu}*\p{Ll}+|\p{N}{1,4}| ?[^\s\p{L}\p{N}]{1,6}|\s*[\r\n]|\s+(?!\S)|\s+",
     ],
@@ -166,7 +167,8 @@ def test_time_limit_holds_for_all_the_pieces_of_a_call_together(slow_clock):
         tok.count("ab|" * 30)
     with pytest.raises(InputError, match="backtracks too much"):
         tok.encode_batch(["ab"] * 30)
-    assert [tok.count("ab|ab") for _ in range(30)] == [3] * 30
+    for call in (tok.encode, tok.encode_fast, tok.encode_with_byte_offsets):
+        assert [len(call("ab|ab")) for _ in range(30)] == [3] * 30
 
 
 def test_timeout_that_other_threads_cause_loses_no_match_and_refuses_nothing():

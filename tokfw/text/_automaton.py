@@ -18,7 +18,7 @@ the second option. Each pass costs one look-up for each character, whatever the 
 
 from collections.abc import Hashable, Iterator
 from itertools import accumulate
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from tokfw.text._graph import FAIL, MATCH, Graph, TooComplex
 from tokfw.text._syntax import Lookaround, OneOf, Syntax, symbols_of
@@ -26,20 +26,18 @@ from tokfw.text._syntax import Lookaround, OneOf, Syntax, symbols_of
 # The place of the walk while it is between matches. Each other place is the follower of a read.
 IDLE = 0
 
-# A table may need exponentially many rows, as for `[ab]{30}a`. These limits end the attempt within a few
-# tenths of a second. The pattern of GPT-4o needs 78 rows.
+# A table may need exponentially many rows, as for `[ab]{30}a`. These limits end the attempt within about
+# half a second. The pattern of GPT-4o needs 78 rows.
 MAX_ROWS = 10_000
-MAX_CELLS = 1_000_000
+MAX_COST = 2_000_000  # cells of the tables, and steps to work them out
 
 _T = TypeVar("_T", bound=Hashable)
 
+Step = tuple[int, int]
+"""What the walk does at one position: its next place, and how many matches start or end here.
 
-class Step(NamedTuple):
-    """What the walk does at one position."""
-
-    place: int
-    boundaries: int
-    """How many matches start or end here. Starts and ends alternate, so the number says it all."""
+Starts and ends alternate, so the number says it all.
+"""
 
 
 class Automaton:
@@ -102,8 +100,8 @@ class _Numbering(Generic[_T]):
         return len(self._values)
 
 
-def _check_size(rows: int, cells_per_row: int) -> None:
-    if rows > MAX_ROWS or rows * cells_per_row > MAX_CELLS:
+def _check_size(rows: int, cost: int) -> None:
+    if rows > MAX_ROWS or cost > MAX_COST:
         raise TooComplex
 
 
@@ -113,7 +111,7 @@ def _behind_table(graph: Graph, symbol_sets: list[int]) -> tuple[list[list[tuple
     A lookbehind is a pattern that reads to the left, so this is the mirror image of `ahead`: a state is
     the set of the lookbehinds' reads that succeed. A pattern with no lookbehind has one state.
     """
-    _check_size(len(symbol_sets), graph.size)
+    _check_size(0, len(symbol_sets) * graph.size)
     mirror = Graph([look.body for look in graph.facts.values()], leftward=True)
     lookbehinds = list(zip(graph.facts, mirror.starts, strict=True))
     columns = [(graph.reads_of(sets), mirror.reads_of(sets), _facts_at(mirror, sets)) for sets in symbol_sets]
@@ -121,16 +119,16 @@ def _behind_table(graph: Graph, symbol_sets: list[int]) -> tuple[list[list[tuple
     for state in states:
         outcomes = {}
         for facts in {facts for _, _, facts in columns}:
-            targets = mirror.follow(state | facts)
+            targets, reads_before = mirror.follow(state | facts)
             holding = sum(1 << fact for fact, start in lookbehinds if targets[start] != FAIL)
-            outcomes[facts] = mirror.reads_before(targets), holding
+            outcomes[facts] = reads_before, holding
         row = []
         for reads, mirror_reads, facts in columns:
             reads_before, holding = outcomes[facts]
             row.append((states.number_of(reads_before & mirror_reads), contexts.number_of(reads | holding)))
         table.append(row)
-        _check_size(len(states), len(outcomes) * (mirror.size + len(lookbehinds)) + len(row))
-        _check_size(len(contexts), 1)
+        cost = len(outcomes) * (mirror.cost + len(lookbehinds)) + len(row)
+        _check_size(max(len(states), len(contexts)), len(states) * cost)
     return table, list(contexts)
 
 
@@ -145,25 +143,35 @@ def _facts_at(mirror: Graph, sets: int) -> int:
 
 
 def _ahead_and_walk_tables(graph: Graph, contexts: list[int]) -> tuple[list[list[int]], list[list[Step]]]:
-    """Returns `ahead[next position's outlook][context] = outlook`, and `walk[outlook][place] = step`."""
+    """Returns `ahead[next position's outlook][context] = outlook`, and `walk[outlook][place] = step`.
+
+    Outlooks that decide every branch alike share one row of `walk`.
+    """
     facts = sum(1 << fact for fact in graph.facts)
-    places = _Numbering[int | None](None)  # IDLE has no node
+    places = _Numbering(FAIL)  # that is IDLE; each other place is known by its node
     place_after = {node: places.number_of(read.follower) for node, read in graph.reads.items()}
-    followers = [node for node in places if node is not None]
-    # The step inside a match, by where the place leads. No walk ever reaches a place that leads to FAIL.
-    steps = {FAIL: Step(IDLE, 0)} | {read: Step(place, 0) for read, place in place_after.items()}
+    deciding = [node for node in places if node not in graph.reads]
 
     outlooks, ahead, walk = _Numbering(0), [], []
+    rows: dict[tuple[int, ...], list[Step]] = {}
     for outlook in outlooks:
-        targets = graph.follow(outlook)
-        possible = graph.reads_before(targets) | facts
-        ahead.append([outlooks.number_of(possible & context) for context in contexts])
-
-        first = targets[graph.starts[0]]
-        if first in place_after:  # a match starts here, also if another one ends here
-            when_idle, steps[MATCH] = Step(place_after[first], 1), Step(place_after[first], 2)
-        else:  # an empty match counts only if no other one ends here
-            when_idle, steps[MATCH] = Step(IDLE, 2 if first == MATCH else 0), Step(IDLE, 1)
-        walk.append([when_idle, *[steps[targets[follower]] for follower in followers]])
-        _check_size(len(outlooks), graph.size + len(contexts))
+        targets, reads_before = graph.follow(outlook)
+        ahead.append([outlooks.number_of((reads_before | facts) & context) for context in contexts])
+        first, decisions = targets[graph.starts[0]], {node: targets[node] for node in deciding}
+        key = (first, *decisions.values())
+        if key not in rows:
+            rows[key] = _walk_row(first, [decisions.get(node, node) for node in places], place_after)
+        walk.append(rows[key])
+        _check_size(len(outlooks), len(outlooks) * (graph.cost + len(contexts)) + len(rows) * len(places))
     return ahead, walk
+
+
+def _walk_row(first: int, targets: list[int], place_after: dict[int, int]) -> list[Step]:
+    """The step for each place, given where it leads. `first` is where a new match would lead."""
+    if first in place_after:  # a match starts here, also if another one ends here
+        when_idle, at_match = (place_after[first], 1), (place_after[first], 2)
+    else:  # an empty match counts only if no other one ends here
+        when_idle, at_match = (IDLE, 2 if first == MATCH else 0), (IDLE, 1)
+    # No walk ever reaches a place that leads to FAIL, so its step does not matter.
+    inside = [at_match if target == MATCH else (place_after.get(target, IDLE), 0) for target in targets[1:]]
+    return [when_idle, *inside]

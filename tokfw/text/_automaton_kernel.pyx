@@ -1,7 +1,8 @@
 r"""The compiled copy of `Automaton`, whose module explains the three passes.
 
 The passes have no branch that depends on the matches, so the processor has little to mispredict. They
-share one array of *marks*, with an item for each character: first its context, and then its outlook.
+share one array of *marks*, with an item for each character: first its context, and then its outlook's
+row of `walk`.
 
 The text is taken in blocks, which keeps the marks in the fastest cache. The invariant is that a block ends
 where the outlook does not depend on what follows: at the end of the text, or on a *settling* context.
@@ -40,6 +41,10 @@ cdef uint64_t TOP_BITS = 0x8080808080808080ULL
 cdef struct Move:
     uint16_t state, context
 
+cdef struct Outlook:
+    uint16_t number
+    uint16_t row  # of `walk`, which many outlooks may share
+
 cdef struct Step:
     # A place is kept as the address of its steps, which saves an addition between two look-ups.
     const Step* place
@@ -66,8 +71,8 @@ cdef class AutomatonKernel(Splitter):
     cdef const byte* symbols
     cdef size_t end_symbol
     cdef const Move* behind  # by state, then symbol
-    cdef uint16_t** ahead  # by context, then outlook
-    cdef const Step* idle  # by outlook; the other places follow
+    cdef Outlook** ahead  # by context, then outlook
+    cdef const Step* idle  # by row; the other places follow
     cdef const byte* is_settling  # by context
     cdef bint looks_behind, can_skip
     cdef uint16_t[128] ascii_contexts
@@ -92,28 +97,32 @@ cdef class AutomatonKernel(Splitter):
         return <byte*><char*>memory
 
     cdef copy_tables(self, list behind, list columns, list walk):
-        cdef size_t i, outlook, outlooks = len(walk)
         cdef Move* moves = <Move*>self.keep(bytearray(len(behind) * len(behind[0]) * sizeof(Move)))
+        cdef size_t i, j
         for i, (state, context) in enumerate([move for row in behind for move in row]):
             moves[i] = Move(state, context)
 
-        self.ahead = <uint16_t**>self.keep(bytearray(len(columns) * sizeof(uint16_t*)))
-        for i, column in enumerate(columns):
-            self.ahead[i] = <uint16_t*>self.keep(bytearray(outlooks * sizeof(uint16_t)))
-            for outlook in range(outlooks):
-                self.ahead[i][outlook] = column[outlook]
-
-        cdef Step* steps = <Step*>self.keep(bytearray(len(walk[0]) * outlooks * sizeof(Step)))
-        for outlook in range(outlooks):
-            for i, (place, boundaries) in enumerate(walk[outlook]):
-                steps[i * outlooks + outlook] = Step(steps + <size_t>place * outlooks, boundaries)
+        cdef dict rows = {id(row): row for row in walk}
+        cdef size_t height = len(rows)
+        cdef Step* steps = <Step*>self.keep(bytearray(len(walk[0]) * height * sizeof(Step)))
+        for j, row in enumerate(rows.values()):
+            for i, (place, boundaries) in enumerate(row):
+                steps[i * height + j] = Step(steps + <size_t>place * height, boundaries)
         self.behind, self.idle = moves, steps
+
+        cdef dict row_numbers = {key: number for number, key in enumerate(rows)}
+        cdef list row_of = [row_numbers[id(row)] for row in walk]
+        self.ahead = <Outlook**>self.keep(bytearray(len(columns) * sizeof(Outlook*)))
+        for i, column in enumerate(columns):
+            self.ahead[i] = <Outlook*>self.keep(bytearray(len(column) * sizeof(Outlook)))
+            for j, outlook in enumerate(column):
+                self.ahead[i][j] = Outlook(outlook, row_of[outlook])
 
     cdef find_short_cuts(self, list behind, list columns, list idle_steps):
         """Works out from the tables where a block may end, and what may be skipped."""
         outlooks = [set(column) for column in columns]  # those that each context can lead to
         self.is_settling = self.keep(bytes([len(some) == 1 for some in outlooks]))
-        always_taken = [all([idle_steps[outlook].place != IDLE for outlook in some]) for some in outlooks]
+        always_taken = [all([idle_steps[outlook][0] != IDLE for outlook in some]) for some in outlooks]
         self.gapless = all([always_taken[context] for row in behind for _, context in row])
         # After a skip, the last character alone must tell the state.
         self.can_skip = len({tuple([state for state, _ in row]) for row in behind}) == 1
@@ -121,7 +130,7 @@ cdef class AutomatonKernel(Splitter):
         # The contexts that each symbol can have, anywhere but at the start of the text.
         later_rows = [behind[state] for state in {state for row in behind for state, _ in row}]
         contexts = [{context for _, context in moves} for moves in zip(*later_rows)]
-        starts = {outlook for outlook, step in enumerate(idle_steps) if step.boundaries}
+        starts = {outlook for outlook, (_, boundaries) in enumerate(idle_steps) if boundaries}
         can_start = [not starts.isdisjoint(some) for some in outlooks]
         self.set_first_bytes(bytes([any([can_start[context] for context in some]) for some in contexts]))
 
@@ -252,7 +261,7 @@ cdef class AutomatonKernel(Splitter):
         In each pass, every look-up must wait for the one before it. So the block is cut into parts at
         settling contexts, and one loop does pass 2 for a part and pass 3 for the part before it.
         """
-        cdef uint16_t** ahead = self.ahead
+        cdef Outlook** ahead = self.ahead
         cdef Walker current = walker[0]
         cdef size_t walked = 0, known = 0, end, at, outlook
         while known < count:
@@ -287,10 +296,10 @@ cdef inline void mark_ascii(
     marks[2], marks[3] = Mark(at + 2, contexts[text[at + 2]]), Mark(at + 3, contexts[text[at + 3]])
 
 
-cdef inline size_t mark_outlook(uint16_t** ahead, Mark* mark, size_t next_outlook) noexcept nogil:
-    cdef size_t outlook = ahead[mark.value][next_outlook]
-    mark.value = outlook
-    return outlook
+cdef inline size_t mark_outlook(Outlook** ahead, Mark* mark, size_t next_outlook) noexcept nogil:
+    cdef const Outlook* column = ahead[mark.value]
+    next_outlook, mark.value = column[next_outlook].number, column[next_outlook].row
+    return next_outlook
 
 
 cdef inline void take_step(const Mark* mark, Walker* walker) noexcept nogil:

@@ -12,8 +12,10 @@ then fail, else b". So once it is known which reads and facts succeed at a posit
 every branch there without backtracking.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from graphlib import TopologicalSorter
+from itertools import chain
 from typing import NamedTuple
 
 from tokfw.text._syntax import Atomic, Capture, Choice, Lookaround, OneOf, Repeat, Sequence, Tree
@@ -37,6 +39,13 @@ class Branch(NamedTuple):
     test: int
     yes: int
     no: int
+
+
+class Outcome(NamedTuple):
+    targets: dict[int, int]
+    """Where each branch and each start leads: to the read that takes the next character, MATCH or FAIL."""
+    reads_before: int
+    """The reads that succeed one position earlier, if they accept the character there."""
 
 
 class _Way(NamedTuple):
@@ -68,24 +77,34 @@ class Graph:
         # A loop always reads a character, so branches alone never form a cycle.
         order = TopologicalSorter(self._branches).static_order()
         self._ordered_branches = [(node, *self._branches[node]) for node in order if node in self._branches]
+        named = {*self.starts, *chain.from_iterable(self._branches.values())}
+        self._named_by_branches = named.difference(self._branches, [FAIL, MATCH])
 
-    def follow(self, succeeding: int) -> list[int]:
-        """Given the reads and facts that succeed at a position, where each node leads there.
+        # A long repeat such as `\s{512}` is a chain of reads, each the same distance from its follower. One
+        # shift then does for all of them what would otherwise take a step for each.
+        self._reads_by_distance: dict[int, int] = defaultdict(int)
+        self._reads_by_follower: dict[int, int] = defaultdict(int)
+        for node, (_, follower) in self.reads.items():
+            if follower in self.reads:
+                self._reads_by_distance[node - follower] |= 1 << node
+            else:
+                self._reads_by_follower[follower] |= 1 << node
+        self.cost = len(named) + len(self._branches) + len(self._reads_by_distance)
+        """About how many steps `follow` takes."""
 
-        That is the read that takes the next character, or MATCH, or FAIL.
-        """
-        targets = [FAIL] * self.size
-        targets[MATCH] = MATCH
-        for node, bit in enumerate(reversed(f"{succeeding:b}")):
-            if bit == "1":
-                targets[node] = node
+    def follow(self, succeeding: int) -> Outcome:
+        """Decides every branch at a position, given the reads and facts that succeed there."""
+        targets = {node: node if succeeding >> node & 1 else FAIL for node in self._named_by_branches}
+        targets[FAIL], targets[MATCH] = FAIL, MATCH
         for node, test, yes, no in self._ordered_branches:
             targets[node] = targets[no if targets[test] == FAIL else yes]
-        return targets
-
-    def reads_before(self, targets: list[int]) -> int:
-        """The reads whose followers succeed, given the result of `follow`."""
-        return sum(1 << node for node, (_, follower) in self.reads.items() if targets[follower] != FAIL)
+        reads_before = 0
+        for distance, reads in self._reads_by_distance.items():
+            reads_before |= succeeding << distance & reads
+        for follower, reads in self._reads_by_follower.items():
+            if targets[follower] != FAIL:
+                reads_before |= reads
+        return Outcome(targets, reads_before)
 
     def reads_of(self, sets: int) -> int:
         """The reads that accept a character which is in these sets."""
