@@ -11,12 +11,9 @@ from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.frames import Frame
 from tokfw._encoding.layout import Layout
 from tokfw._encoding.sources import Reader, seed_of
-from tokfw._encoding.templates import template_of
 from tokfw._errors import InputError, missing_extra
 from tokfw._inputs import as_list, as_text, as_words, batch_item, thread_count
 from tokfw._pipeline.pipeline import Text
-
-__all__ = ["Encoder", "template_of"]
 
 Item = Any
 """One input: a tuple of its sequences, or a single text on its own. A sequence is a `Text`."""

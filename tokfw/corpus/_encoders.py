@@ -9,7 +9,7 @@ import attrs
 
 from tokfw._components import PostProcessor, Slot, Special
 from tokfw._documents._batches import Bad, Batch
-from tokfw._encoding.encoder import template_of
+from tokfw._encoding.templates import template_of
 from tokfw._errors import InputError
 from tokfw._inputs import as_text
 from tokfw._lazy import lazy

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from tokfw._components import Component
-from tokfw._encoding.encoder import template_of
+from tokfw._encoding.templates import template_of
 from tokfw._pipeline.steps import steps_of
 from tokfw._tokenizer import Tokenizer
 from tokfw.corpus._megatron import packed

@@ -9,7 +9,7 @@ import attrs
 
 from tokfw._components import Special
 from tokfw._documents._text import check_encoding
-from tokfw._encoding.encoder import template_of
+from tokfw._encoding.templates import template_of
 from tokfw._errors import InputError, warn
 from tokfw._inputs import as_id, as_text
 from tokfw._tokenizer import Tokenizer

@@ -18,7 +18,7 @@ from tokfw._components import (
     defines,
 )
 from tokfw._components.contract import checked_pieces, checked_tokens
-from tokfw._encoding.encoder import template_of
+from tokfw._encoding.templates import template_of
 from tokfw._errors import InputError, PluginError
 from tokfw._inputs import is_text
 from tokfw._pipeline.aligned import Aligned

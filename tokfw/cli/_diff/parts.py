@@ -9,7 +9,7 @@ import attrs
 from tokfw import Component, Slot, Tokenizer
 from tokfw._components import KINDS
 from tokfw._display import escaped, quoted
-from tokfw._encoding.encoder import template_of
+from tokfw._encoding.templates import template_of
 from tokfw._options import ROLES
 from tokfw.sequences import members
 
