@@ -60,7 +60,8 @@ class Source:
 
     def excerpt(self, keep: int, from_left: bool) -> "Excerpt":
         """The window that truncation keeps."""
-        return Excerpt(self, range(len(self) - keep, len(self)) if from_left else range(keep))
+        start = len(self) - keep if from_left and keep else 0  # an empty window is at 0, as in `Windows`
+        return Excerpt(self, range(start, start + keep))
 
     def shortened(self, keep: int, from_left: bool) -> "Source":
         """Without the tokens that truncation cuts off, except for one, which shows that there are more."""
