@@ -110,6 +110,11 @@ CALLS = {
     "its id in the vocabulary is 2": lambda: BERT.encode("a", template=[Special(9, "[CLS]"), Slot(0)]),
     "that is the id of 'a'": lambda: BERT.encode("a", template=[Special(4, "<s>"), Slot(0)]),
     "the vocabulary has neither": lambda: BERT.encode("a", template=[Special(99, "<s>"), Slot(0)]),
+    "windows cannot be listed": lambda: (
+        BERT.encode_sequences(
+            ["a b"] * 70, template=[*map(Slot, range(70))], truncation=Truncation(70)
+        ).overflowing
+    ),
     "adds no special tokens": lambda: BERT.encode_after(4, "a", template=[Slot(0), SEP]),
 }
 

@@ -1,5 +1,6 @@
 """Makes the fields of an `Encoding`, by putting its sequences' tokens in the template and padding them."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ from tokfw._encoding.layout import Layout
 from tokfw._encoding.sources import Excerpt, OffsetUnit, Reader, Source, seed_of
 from tokfw._encoding.templates import sequences_in
 from tokfw._encoding.truncation import overflow_count, overflow_numbers
-from tokfw._errors import PluginError
+from tokfw._errors import InputError, PluginError
 from tokfw._pipeline.pipeline import Text
 
 _T = TypeVar("_T")
@@ -171,6 +172,11 @@ class Overflow:
         self._cuts = first.layout.cut([len(source) for source in sources])
         self._order = sequences_in(first.template)
         self.count = overflow_count(self._cuts, self._order)
+        if self.count > sys.maxsize:  # more than `len` can give
+            raise InputError(
+                "so many sequences are cut that the combinations of their windows cannot be listed. "
+                'Cut only one of them, with the strategy "only_first" or "only_second".'
+            )
 
     def window(self, position: int) -> tuple[list[int], Frame]:
         first, numbers = self._first, overflow_numbers(self._cuts, self._order, position)

@@ -4,6 +4,7 @@ Offsets nearly always rise from token to token, but they restart in each of a li
 normalizer may reorder marks. So a binary search runs over their running maximum, which always rises.
 """
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -35,7 +36,7 @@ class WordIndex:
     """The word ids of the tokens at some positions."""
 
     def __init__(self, word_ids: Sequence[int | None], positions: range) -> None:
-        self._positions = [i for i in positions if word_ids[i] is not None]
+        self._positions = array("q", (i for i in positions if word_ids[i] is not None))
         self._words = [word for word in word_ids[positions.start : positions.stop] if word is not None]
         self._highest_words = list(accumulate(self._words, max))
 
