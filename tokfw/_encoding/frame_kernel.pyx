@@ -20,6 +20,9 @@ from tokfw._engine.runner cimport Runner
 from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.frames import Frame
 
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void* instance)
+
 cdef type ENCODING = Encoding
 
 
@@ -30,6 +33,8 @@ cdef object new_encoding(
     frame.reader, frame.template, frame.item = reader, template, item
     frame.seed, frame.padded_to = seed, padded_to
     frame.keep(bounds)
+    # A list of ids is in no cycle. The garbage collector would visit each id, many times in a large batch.
+    PyObject_GC_UnTrack(<void*>ids)
     encoding = PyType_GenericNew(ENCODING, None, None)  # and do what `__init__` would, without a Python call
     encoding.ids, encoding._length, encoding._frame = ids, len(ids), frame
     return encoding

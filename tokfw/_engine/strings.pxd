@@ -26,7 +26,7 @@ ctypedef fused Unit:
 
 
 cdef class Utf8:
-    cdef object owner
+    cdef bytes owner
     cdef const byte* data
     cdef size_t size
 
