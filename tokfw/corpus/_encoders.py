@@ -70,7 +70,10 @@ class TextEncoder:
     def _encode(self, texts: list[Any], bad: list[Bad], threads: int) -> Encoded:
         split = self.options.split_special_tokens
         ids, bounds = self._framed.encode_batch_flat(texts, threads=threads, split_special_tokens=split)
-        return Encoded(ids, array("q", map(sub, bounds[1:], bounds)), bad)
+        try:
+            return Encoded(ids, array("i", map(sub, bounds[1:], bounds)), bad)
+        except OverflowError:
+            raise InputError("the text has more tokens than Megatron's index can count") from None
 
     @lazy
     def _framed(self) -> Tokenizer:
@@ -97,7 +100,7 @@ class ChatEncoder:
         return cls(tok, Chat(tok, template))
 
     def encode(self, batch: Batch, threads: int) -> Encoded:
-        ids, lengths, mask, bad = array("I"), array("q"), bytearray(), list(batch.bad)
+        ids, lengths, mask, bad = array("I"), array("i"), bytearray(), list(batch.bad)
         for line, arguments in zip(batch.lines, batch.texts, strict=True):
             try:
                 encoding = self.chat.encode(**arguments)

@@ -76,8 +76,6 @@ def index(lengths: Callable[[], Iterable["array[int]"]], count: int, dtype: str)
     code, width, _ = ID_TYPES[dtype]
     yield _HEADER.pack(_MAGIC, _VERSION, code, count, count + 1)
     for part in lengths():
-        if max(part, default=0) >= 1 << 31:
-            raise InputError(f"a document has {max(part)} tokens, more than an index can count. Divide it.")
         yield _little_endian(array("i", part)).tobytes()
     end = 0
     for part in lengths():

@@ -39,14 +39,15 @@ def spans(files: list[InputFile]) -> Iterator[Spans]:
 
 
 def checksums(spans: Spans, advance: Callable[[int], None]) -> list[str]:
-    found = []
+    """The CRC-32 of each span, in hex."""
+    found, buffer = [], memoryview(bytearray(1 << 19))  # small enough to stay in the processor's cache
     for file, start in spans.starts:
         crc, left = 0, _SPAN
         check_unchanged(file)
         with reading(file.name), store_of(file.path).open(file.path) as stored:
             stored.seek(start)
-            while chunk := stored.read(min(left, 1 << 20)):
-                crc, left = zlib.crc32(chunk, crc), left - len(chunk)
+            while size := stored.readinto(buffer[:left]):
+                crc, left = zlib.crc32(buffer[:size], crc), left - size
         advance(_SPAN - left)
         found.append(f"{crc:08x}")
     return found
