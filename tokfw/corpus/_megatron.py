@@ -16,7 +16,7 @@ from tokfw.kernel import accelerated
 # The magic, the version, the ids' type, the number of sequences and the number of document bounds.
 _HEADER = struct.Struct("<9sQBQQ")
 _MAGIC, _VERSION = b"MMIDIDX\0\0", 1
-_BOUNDS_AT_ONCE = 1 << 16
+_NUMBERS_AT_ONCE = 1 << 14
 
 # Megatron numbers the data sets of a blend with int16, and the documents of a data set with int32
 # (blended_dataset.py and gpt_dataset.py in megatron/core/datasets).
@@ -78,12 +78,19 @@ def index(lengths: Callable[[], Iterable["array[int]"]], count: int, dtype: str)
     for part in lengths():
         yield _little_endian(array("i", part)).tobytes()
     end = 0
-    for part in lengths():
-        starts = array("q", accumulate(map(mul, part, repeat(width)), initial=end))
-        end = starts.pop()
-        yield _little_endian(starts).tobytes()
-    for first in range(0, count + 1, _BOUNDS_AT_ONCE):
-        yield _little_endian(array("q", range(count + 1)[first : first + _BOUNDS_AT_ONCE])).tobytes()
+    for part in _in_slices(lengths()):
+        *starts, end = accumulate(map(mul, part, repeat(width)), initial=end)
+        yield struct.pack(f"<{len(starts)}q", *starts)
+    for first in range(0, count + 1, _NUMBERS_AT_ONCE):
+        bounds = range(count + 1)[first : first + _NUMBERS_AT_ONCE]
+        yield struct.pack(f"<{len(bounds)}q", *bounds)
+
+
+def _in_slices(arrays: Iterable["array[int]"]) -> Iterator["array[int]"]:
+    """As a Python object, a number takes ten times the memory, so only a few are made objects at once."""
+    return (
+        whole[i : i + _NUMBERS_AT_ONCE] for whole in arrays for i in range(0, len(whole), _NUMBERS_AT_ONCE)
+    )
 
 
 def _numbers(file: IO[bytes], offset: int, letter: str, count: int) -> "array[int]":
