@@ -1,6 +1,7 @@
 """A model whose pieces have their ids in another file, as those of Marian and M2M100 have."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Self
 
 import attrs
 
@@ -37,11 +38,23 @@ class Renumbered(Model):
     def cacheable(self) -> bool:
         return self.model.cacheable
 
+    def get_fallback_tokens(self) -> list[str]:
+        return [self.unk_token, *(token for token in self.model.get_fallback_tokens() if token in self.vocab)]
+
+    def with_sampling(self, strength: float) -> Self:
+        return attrs.evolve(self, model=self.model.with_sampling(strength))
+
     def tokenize(self, word: str) -> list[Token]:
+        return self._renumbered(word, self.model.tokenize(word))
+
+    def tokenize_at_random(self, word: str, random: Callable[[], float]) -> list[Token]:
+        return self._renumbered(word, self.model.tokenize_at_random(word, random))
+
+    def _renumbered(self, word: str, tokens: Iterable[Token]) -> list[Token]:
         ids, unk_id = self._ids, self.vocab[self.unk_token]
         return [
             Token(ids[id_] if id_ in ids else self.vocab.get(word[start:end], unk_id), start, end)
-            for id_, start, end, *_ in self.model.tokenize(word)
+            for id_, start, end, *_ in tokens
         ]
 
     def kernel(self) -> object:

@@ -1,4 +1,12 @@
-"""A compiled copy of `_training_lattice`. It does the same sums in the same order, so it rounds alike."""
+"""The compiled copy of `_training_lattice`, which holds every way to split every word.
+
+The idea: a piece without its first character is a piece too. So each place in a word stores only the longest
+piece that ends there, and `without_first` leads from that to all the others. At the end of "low", the piece
+"low" leads to "ow", and that to "w".
+
+The invariant: it does the same sums in the same order as Python, so both round alike, and the same texts
+give the same vocabulary with or without it.
+"""
 
 from array import array
 from itertools import accumulate

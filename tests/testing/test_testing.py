@@ -79,6 +79,21 @@ class UnsteadyAndSaysSo(Unsteady):
 
 
 @attrs.frozen
+class IgnoresItsSeed(UnsteadyAndSaysSo):
+    def tokenize_at_random(self, word, random):
+        return self.tokenize(word)
+
+
+@attrs.frozen
+class KeepsItsId(tokfw.PostProcessor):
+    def template(self, pair):
+        return [Special(0, "a"), *super().template(pair)]
+
+    def with_ids(self, ids):
+        return self
+
+
+@attrs.frozen
 class RefusesAll(Letters):
     def tokenize(self, word):
         raise tokfw.InputError("no")
@@ -197,6 +212,8 @@ class KeepsALock(Idle):
         (Backwards(), SPANS, "aa"),
         (Crashes(), NO_EXCEPTION, "bb"),
         (Unsteady(), TWICE, "a"),
+        (IgnoresItsSeed(), "a seed repeats a sample", "a"),
+        (KeepsItsId(), "with_ids gives the template those ids", ""),
         (RefusesAll(), "some input is accepted", None),
         (LowersByNewPlaces(), SPANS, "İ"),
         (ReturnsText(), SPANS, "a"),

@@ -231,6 +231,7 @@ def test_a_plugins_model_sees_all_bytes_and_is_told_of_dropping_some():
     [
         ({}, ["to", " be", "  or", "\nnot"]),
         ({"normalizer": normalizers.Replace(" ", "▁")}, ["to", "▁be", "▁▁or", "\nnot"]),
+        ({"normalizer": normalizers.Prepend("note:")}, ["note:to", " be", "  or", "\nnot"]),
         ({"pre_tokenizer": pre_tokenizers.Metaspace("_", split=False)}, ["_to", "_be", "__or", "\nnot"]),
     ],
 )

@@ -25,6 +25,7 @@ from tokfw.testing._tokenizers import (
     TWICE,
     decoding_laws,
     kernel_laws,
+    sampling_laws,
     through_json,
 )
 from tokfw.testing._trial import Inputs, Laws, Trial, require, same
@@ -44,7 +45,8 @@ def check(component: Component, trial: Trial) -> None:
     is_random = not getattr(component, "cacheable", True)
     laws = laws_of(component)
     repeatable = {TWICE: _alike(component, component), SPEC: _alike(read, component), **hosted_laws}
-    trial.enforce(laws if is_random else {**laws, **repeatable}, inputs)
+    seeded = sampling_laws(host_of(component)) if is_random and isinstance(component, Model) else {}
+    trial.enforce({**laws, **(seeded if is_random else repeatable)}, inputs)
     with trial.law(PICKLE):  # last, when it holds whatever it keeps between calls
         unpickled = pickle.loads(pickle.dumps(component))
         _compare_fields(unpickled, component)

@@ -18,6 +18,7 @@ from tokfw._components import (
     defines,
 )
 from tokfw._components.contract import checked_pieces, checked_tokens
+from tokfw._components.renumbering import template_ids
 from tokfw._encoding.templates import template_of
 from tokfw._errors import InputError, PluginError
 from tokfw._inputs import is_text
@@ -110,6 +111,13 @@ def _post_processor_laws(processor: PostProcessor) -> Laws:
             held = {part.sequence for part in template_of(processor, pair) if isinstance(part, Slot)}
             require(len(held) == 1 + pair, f"template(pair={pair}) holds only the sequences {sorted(held)}")
 
+    def renumbers(_: str) -> None:
+        before = template_ids(processor)
+        ids = {token: id_ + 1 for id_, token in before}
+        if defines(processor, "with_ids"):
+            after = template_ids(processor.with_ids(ids))
+            same("its template then has", after, "and not", [(ids[token], token) for _, token in before])
+
     def inside(token: str) -> None:
         for (start, end), span in _trims(processor, token) if token else ():
             sound = isinstance(span, tuple) and [*map(type, span)] == [int, int]
@@ -121,6 +129,7 @@ def _post_processor_laws(processor: PostProcessor) -> Laws:
 
     return {
         "a template holds each sequence, and special tokens": whole_templates,
+        "with_ids gives the template those ids": renumbers,
         SPANS: inside,
         "trims says whether trim changes anything": declared,
     }

@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from tokfw._components import Place
@@ -10,6 +10,7 @@ from tokfw._decoding.detokenizer import Detokenizer
 from tokfw._errors import InputError
 from tokfw._pipeline.pipeline import Pipeline
 from tokfw._pipeline.steps import steps_of
+from tokfw._sampling import takes_random_numbers
 from tokfw._tokenizer import Tokenizer
 from tokfw.testing import _samples
 from tokfw.testing._trial import Laws, Refused, Trial, require, same
@@ -24,7 +25,10 @@ TWICE = "the same input gets the same answer twice"
 SPEC = "a copy made from the spec is equal"
 PICKLE = "a pickled copy is equal"
 KERNEL = "a kernel equals its Python twin"
+SEED = "a seed repeats a sample"
 STREAM = "a stream equals decode"
+
+_SEEDS = 3
 
 
 def through_json(spec: object) -> Any:
@@ -73,7 +77,7 @@ def _encoding_laws(tokenizer: Tokenizer, copies: Mapping[str, Tokenizer]) -> Law
         STREAM: lambda text: _compare_stream(tokenizer, encoded(text)[0]),
     }
     if tokenizer._pipeline.is_random:
-        return laws
+        return {**laws, **sampling_laws(tokenizer)}
     twice = {TWICE: lambda text: same("first", encoded(text), "then", encoded(text))}
     return {**laws, **twice, **{law: alike(copy) for law, copy in copies.items()}, **kernel_laws(tokenizer)}
 
@@ -101,6 +105,28 @@ def kernel_laws(tokenizer: Tokenizer) -> Laws:
                 same(f"the start {text[:end]!r}", start, "the whole", expected.part(range(len(start.ids))))
 
     return {KERNEL: compare}
+
+
+def sampling_laws(tokenizer: Tokenizer) -> Laws:
+    """For a tokenizer whose only random part is a model that takes its numbers from a seed."""
+    pipeline = tokenizer._pipeline
+    if not (takes_random_numbers(tokenizer.model) and all(stage.cacheable for stage in pipeline.components)):
+        return {}
+    twin = Pipeline(tokenizer._vocabulary, pipeline.normalizers, pipeline.pre_tokenizers, tokenizer.model)
+
+    def alike(other: Pipeline, first_name: str, second_name: str) -> Callable[[str], None]:
+        def compare(text: str) -> None:
+            for seed in range(_SEEDS):
+                same(
+                    first_name,
+                    other.trace(text, False, seed=seed),
+                    second_name,
+                    twin.trace(text, False, seed=seed),
+                )
+
+        return compare
+
+    return {SEED: alike(twin, "first", "then"), KERNEL: alike(pipeline, "compiled", "in Python")}
 
 
 def decoding_laws(tokenizer: Tokenizer) -> Laws:

@@ -10,6 +10,7 @@ from collections.abc import Container, Iterable, Mapping
 from tokfw._pipeline.steps import steps_of
 from tokfw._tokenizer import Tokenizer
 from tokfw.sequences import members
+from tokfw.training._words import spelling_of
 from tokfw.vocab import BYTE_TOKENS
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -22,11 +23,6 @@ def is_byte_level(tok: Tokenizer) -> bool:
     return in_normalizer or any(step.byte_level for step in steps_of(tok.pre_tokenizer))
 
 
-def space_marks(tok: Tokenizer) -> set[str]:
-    """The characters as which a space reaches the model, such as "▁". Empty if the pipeline drops it."""
-    return set("".join(tok._pipeline.count_words(["q q"]))) - set("qQ")
-
-
 def without_rare_characters(
     tok: Tokenizer, counts: dict[str, int], coverage: float, known: Container[str] = ()
 ) -> dict[str, int]:
@@ -37,7 +33,7 @@ def without_rare_characters(
     for word, count in counts.items():
         for character in word:
             frequency[character] += count
-    kept, uncovered = space_marks(tok), coverage * frequency.total()
+    kept, uncovered = spelling_of(tok, " "), coverage * frequency.total()
     for character in sorted(frequency, key=lambda character: (-frequency[character], character)):
         if uncovered > 0 or character in known:
             kept.add(character)
@@ -56,7 +52,7 @@ def without_shared_characters(tok: Tokenizer, counts: dict[str, int], whole_word
     new ids too, with embeddings that were never trained. `whole_words` lets them be joined to other tokens,
     but still gives no new id to one of them alone.
     """
-    marks, vocab = space_marks(tok), tok.model.get_vocab()
+    marks, vocab = spelling_of(tok, " "), tok.model.get_vocab()
     has_word_mark, falls_back = bool(marks - {" "}), BYTE_TOKENS[10] in tok.model.get_fallback_tokens()
     if is_byte_level(tok) or tok.model.needs_whole_words or not (has_word_mark or falls_back):
         return counts

@@ -1,4 +1,14 @@
-"""A compiled copy of `_pairs`."""
+"""The compiled copy of `_pairs`, which counts pairs of neighbours while they merge.
+
+The idea: counting all pairs anew after each merge would take quadratic time. So the words lie end to end
+in a linked list, each pair keeps a list of its places, and a merge changes only the counts beside those.
+
+The invariant: a pair's count is the sum of the weights of the places on its list, which is in the order of
+the text. A count in the heap may be too high, and is corrected when it comes to the top.
+
+With "low" five times and "lot" twice, (l, o) has two places and the count 7. Merging it takes 5 from (o, w)
+and 2 from (o, t), and gives them to the new pairs (lo, w) and (lo, t).
+"""
 
 from heapq import heappop, heappush
 

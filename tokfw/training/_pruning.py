@@ -14,10 +14,10 @@ from tokfw._errors import InputError, PluginError
 from tokfw._inputs import as_flag
 from tokfw._tokenizer import Tokenizer, check_tokenizer
 from tokfw.text import BYTE_ALPHABET
-from tokfw.training._characters import is_byte_level, space_marks
+from tokfw.training._characters import is_byte_level
 from tokfw.training._checks import as_size, checked_model
 from tokfw.training._renumbering import named_tokens, renumbered, with_model
-from tokfw.training._words import batches_of
+from tokfw.training._words import batches_of, spelling_of
 from tokfw.vocab import byte_ids
 
 _KEPT_IN_A_ROUND = 0.8
@@ -87,8 +87,7 @@ def _needed(tok: Tokenizer, covered: Iterable[str], room: int, parts_of: _PartsO
         can_go = len(_alphabet(tok, set())) < len(alphabet) and covered is vocab
         raise InputError(
             f"vocab_size {room + outside} is too small: the alphabet and {len(set(named))} special and added "
-            f"tokens need at least {len(needed) + outside}"
-            + (_ADVICE if can_go else "")
+            f"tokens need at least {len(needed) + outside}" + (_ADVICE if can_go else "")
         )
     return needed
 
@@ -100,7 +99,7 @@ def _alphabet(tok: Tokenizer, covered: set[str]) -> list[str]:
         return [spelling for byte in BYTE_ALPHABET for spelling in model.spellings_of(byte)]
     fallback = dict.fromkeys(model.get_fallback_tokens(), 0)
     # A word mark that fell back on its bytes would decode as "▁", and not as a space.
-    characters = {c for c in set("".join(covered)) if not byte_ids(c, fallback)} | space_marks(tok)
+    characters = {c for c in set("".join(covered)) if not byte_ids(c, fallback)} | spelling_of(tok, " ")
     spellings = {character: model.spellings_of(character) for character in sorted(characters)}
     # A character can lie in a longer token and have none of its own. Then that token is the smallest.
     marks = set("".join(model.spellings_of("a"))) - {"a"}

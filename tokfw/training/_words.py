@@ -49,6 +49,16 @@ def _summed(batches: Iterable[Mapping[str, int]]) -> Counter[str]:
     return counts
 
 
+def spelling_of(tok: Tokenizer, white_space: str) -> set[str]:
+    """The characters as which this white space reaches the model: " " may be "▁", or be dropped."""
+
+    def characters(text: str) -> Counter[str]:
+        return Counter("".join(Counter(tok._pipeline.count_words([text])).elements()))
+
+    # What the pipeline puts in front of every text is in both, and so does not count.
+    return set(characters("q".join(["", *white_space, ""])) - characters("q" * (len(white_space) + 1)))
+
+
 def _fragment_pattern(tok: Tokenizer) -> re.Pattern[str] | None:
     """For a pipeline that does not cut at spaces: finds the parts of its words that are counted."""
     words = tok._pipeline.count_words(["q q"])
@@ -56,7 +66,7 @@ def _fragment_pattern(tok: Tokenizer) -> re.Pattern[str] | None:
         return None
     if tok.model.needs_whole_words:
         return re.compile(".+", re.DOTALL)
-    spaces = set("".join(tok._pipeline.count_words(["q q\nq\tq"]))) - set("qQ")
+    spaces = spelling_of(tok, " \n\t")
     # White space, as the pipeline spells it, with what follows it.
     space, most = re.escape("".join(sorted(spaces)) or " "), _LONGEST_FRAGMENT
     return re.compile(f"[{space}]{{0,{most}}}[^{space}]{{1,{most}}}|[{space}]{{1,{most}}}")

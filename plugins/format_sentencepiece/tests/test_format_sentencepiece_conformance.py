@@ -24,6 +24,7 @@ def test_renumbered_model_keeps_the_laws_and_looks_up_unknown_text(kind):
     inner = tokfw.Tokenizer.from_spec({"model": {"type": kind, "vocab": pieces, "unk_id": 0}}).model
     model = Renumbered(inner, {"ab": 0, "é": 1, "<unk>": 2, "a": 3, "▁": 4, "ba": 5})
     check(model, examples=40)
+    check(model.with_sampling(0.5), examples=10)
     assert tokfw.Tokenizer(model).encode("abbaéaéé").ids == [0, 2, 3, 1, 3, 2]
 
 
