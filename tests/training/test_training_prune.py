@@ -104,6 +104,12 @@ def test_a_piece_stays_if_it_alone_has_a_character():
     assert prune(old, ["aa"], 3, keep_alphabet=False)[1] == [0, 1, 2]
 
 
+def test_a_word_piece_stays_if_it_alone_has_a_character_at_that_place():
+    old = Tokenizer(WordPiece(toys.numbered("[UNK]", "a", "##a", "b", "aa", "ba", "##ab")))
+    new, old_ids = prune(old, ["aa"], 5)
+    assert (old_ids, new.encode("bab").tokens) == ([0, 1, 2, 3, 6], ["b", "##ab"])
+
+
 def test_pieces_keep_their_kinds():
     vocab = [(piece, -i) for i, piece in enumerate(["aa", "?", "bb", "<b>", "ab", "abb", "a", "b"])]
     old = Tokenizer(MergeByScore(vocab, unk_id=1, unmatched=[1, 2], whole=[3], unused=[4]))

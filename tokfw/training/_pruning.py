@@ -95,16 +95,28 @@ def _needed(tok: Tokenizer, covered: Iterable[str], room: int, parts_of: _PartsO
 def _alphabet(tok: Tokenizer, covered: set[str]) -> list[str]:
     """The smallest tokens that spell the `covered` ones, where byte tokens cannot."""
     model, vocab = tok.model, tok.model.get_vocab()
+    fallback = {token: vocab[token] for token in model.get_fallback_tokens()}
     if is_byte_level(tok):
-        return [spelling for byte in BYTE_ALPHABET for spelling in model.spellings_of(byte)]
-    fallback = dict.fromkeys(model.get_fallback_tokens(), 0)
-    # A word mark that fell back on its bytes would decode as "▁", and not as a space.
-    characters = {c for c in set("".join(covered)) if not byte_ids(c, fallback)} | spelling_of(tok, " ")
+        characters = set(BYTE_ALPHABET)
+    else:
+        # A word mark that fell back on its bytes would decode as "▁", and not as a space.
+        characters = {c for c in set("".join(covered)) if not byte_ids(c, fallback)} | spelling_of(tok, " ")
     spellings = {character: model.spellings_of(character) for character in sorted(characters)}
+    alphabet = [token for token in chain(*spellings.values()) if token in vocab]
     # A character can lie in a longer token and have none of its own. Then that token is the smallest.
-    marks = set("".join(model.spellings_of("a"))) - {"a"}
-    lacking = {c for c, own in spellings.items() if own and not any(map(vocab.__contains__, own))} - marks
-    return [*chain(*spellings.values()), *sorted(t for t in covered if not lacking.isdisjoint(t))]
+    lacking = {character for character, own in spellings.items() if not all(map(vocab.__contains__, own))}
+    if suspects := sorted(token for token in covered if not lacking.isdisjoint(token)):
+        bare = _with_tokens(model, {*alphabet, *fallback})
+        fallback_ids = {bare.get_vocab()[token] for token in fallback}
+        alphabet += [token for token in suspects if not _spells(bare, token, fallback_ids)]
+    return alphabet
+
+
+def _spells(model: Model, token: str, fallback_ids: set[int]) -> bool:
+    try:
+        return fallback_ids.isdisjoint(model.split_token(token))
+    except InputError:  # It lacks a character, and has no unknown token.
+        return False
 
 
 def _most_used(
