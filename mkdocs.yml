@@ -62,6 +62,7 @@ nav:
       - Commands: commands.md
       - Components: components.md
       - File formats: formats.md
+      - Input documents: documents.md
       - The plugin interface: plugins.md
       - Differences from other libraries: compatibility.md
       - Limits: limits.md
