@@ -162,6 +162,110 @@ def test_a_calls_name_that_is_repeated_before_its_result_is_not_the_models():
     )
 
 
+CALLS_OR_CONTENT = "{{ '<b>' ~ m.tool_calls[0].name ~ '</think>' if m.tool_calls else m.content }}"
+RESULT = {"role": "tool", "content": "R"}
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        pytest.param(
+            each(
+                HEAD + "{{ m.content }}<e>\n", "{{ '" + PROMPT + "' if add_generation_prompt and messages }}"
+            ),
+            id="no prompt in an empty conversation",
+        ),
+        pytest.param(
+            each(
+                HEAD + "{{ m.content }}<e>\n",
+                "{{ '"
+                + PROMPT
+                + "' if add_generation_prompt and messages[-1:] | selectattr('role', 'eq', 'user') | list }}",
+            ),
+            id="a prompt only after the user",
+        ),
+        pytest.param(
+            prompted("{{ m.role }}:\n{{ m.content }}<e>\n", "assistant:\n"), id="a header in plain text"
+        ),
+        pytest.param(
+            prompted(
+                "{{ '<|user|>' ~ m.content ~ '<|assistant|>' if m.role == 'user' else m.content ~ '<e>' }}",
+                "",
+            ),
+            id="the user's turn writes the header",
+        ),
+    ],
+)
+def test_a_header_is_not_the_models_in_a_first_turn_or_after_another_answer(template):
+    encoding = Chat(TOK, template).encode([assistant("A"), user("Q"), assistant("B"), assistant("C")])
+    assert masked(encoding) == "A<e>B<e>C<e>"
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        pytest.param("<|im_start|>assistant{{ '<b>' if add_generation_prompt }}", id="half a prompt"),
+        pytest.param(
+            "<|im_start|>system\nBe brief.<e>{{ '<|im_start|>assistant<b>' if add_generation_prompt }}",
+            id="a turn of the template's own",
+        ),
+    ],
+)
+def test_what_the_template_always_writes_after_the_last_turn_is_not_the_models(after):
+    template = each("<|im_start|>{{ m.role }}<b>{{ m.content }}<e>", after)
+    assert masked(Chat(TOK, template).encode(TALK)) == "A<e>B<e>"
+
+
+# As in Gemma 4's template, a call's own round of the loop writes its result, and only then the content.
+RESULTS_WITHIN = each(
+    "{% if m.role != 'tool' %}{% set before = messages[loop.index0 - 1] %}"
+    "{% if loop.first or before.role != 'tool' %}" + HEAD + "{% endif %}{% if m.tool_calls %}"
+    "{% set results = m.tool_responses or messages[loop.index : loop.index + 1] %}"
+    "{{ m.tool_calls[0].name }}()<b>{% for r in results %}{{ m.tool_calls[0].name }}={{ r.content }}</think>"
+    "{% endfor %}{% endif %}{{ m.content ~ '<e>' if m.content }}{% endif %}",
+    "{{ '" + PROMPT + "' if add_generation_prompt and messages[-1].role == 'user' }}",
+)
+
+
+@pytest.mark.parametrize(
+    "turn", [[CALL | {"content": "A"}, RESULT], [CALL | {"content": "A", "tool_responses": [RESULT]}]]
+)
+def test_a_result_within_an_answer_is_not_the_models(turn):
+    encoding = Chat(TOK, RESULTS_WITHIN).encode([user("Q"), *turn, user("Q"), assistant("B")])
+    assert masked(encoding) == "tide()<b>A<e>B<e>"
+    texts = [TOK.decode(encoding.ids[start:end], False) for start, end in encoding.message_spans]
+    assert texts[1:-2] == [f"{PROMPT}tide()<b>tide=R</think>A<e>", "R"][: len(turn)]
+
+
+@pytest.mark.parametrize("content", ["", 42, []])
+def test_a_result_that_leaves_no_trace_within_an_answer_is_refused(content):
+    messages = [user("Q"), CALL, RESULT | {"content": content}, assistant("A")]
+    with pytest.raises(InputError, match=r"messages\[2\] holds no text"):
+        _ = Chat(TOK, RESULTS_WITHIN).encode(messages).assistant_mask
+    assert masked(Chat(TOK, prompted(HEAD + CALLS_OR_CONTENT + "<e>", PROMPT)).encode(messages)) == (
+        "<b>tide</think><e>A<e>"
+    )
+
+
+def test_a_calls_closing_tag_does_not_pass_for_an_end_marker_that_is_plain_text():
+    encoding = Chat(TOK, prompted(HEAD + CALLS_OR_CONTENT + "[end]", PROMPT)).encode([user("Q"), CALL])
+    with pytest.raises(InputError, match="no added token follows"):
+        _ = encoding.assistant_mask
+
+
+def test_a_last_answer_in_parts_that_the_template_drops_is_refused():
+    template = prompted(HEAD + "{{ m.content if m.content is string }}<e>", PROMPT)
+    encoding = Chat(TOK, template).encode([user("Q"), assistant([{"type": "text", "text": "A"}])])
+    with pytest.raises(InputError, match="does not write the content"):
+        _ = encoding.assistant_mask
+
+
+def test_a_stop_token_that_opens_the_next_turn_ends_a_call():
+    header = "{{ '<|assistant|>' if m.role == 'assistant' else '<|user|>' }}"
+    chat = Chat(TOK.replace(stop_tokens=["<|user|>"]), prompted(header + CALLS_OR_CONTENT, "<|assistant|>"))
+    assert masked(chat.encode([user("Q"), CALL, RESULT])) == "<b>tide</think><|user|>"
+
+
 def test_a_stop_token_that_opens_the_next_turn_ends_the_answer():
     chat = Chat(
         TOK.replace(stop_tokens=["<|user|>"]), prompted("<|{{ m.role }}|>{{ m.content }}", "<|assistant|>")

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from tokfw._errors import InputError
@@ -10,6 +11,7 @@ from tokfw._lazy import lazy
 from tokfw._tokenizer import Tokenizer
 from tokfw.chat._answers import Answers
 from tokfw.chat._conversation import Conversation
+from tokfw.chat._framing import Framing
 from tokfw.chat._labels import MOST_MESSAGES
 from tokfw.chat._layout import Layout
 from tokfw.chat._markers import Span
@@ -97,18 +99,18 @@ class Analysis:
         return Layout(self._tokens.rendering)
 
     @lazy
-    def _answers(self) -> dict[int, Span]:
-        stop_ids = self._tok.stop_token_ids
-        return Answers(self._conversation, self._tokens, self._layout, self._encode, stop_ids).find()
+    def _answers(self) -> dict[int, list[Span]]:
+        framing = Framing(self._conversation, self._encode, self._tok.stop_token_ids)
+        return Answers(self._conversation, self._tokens, self._layout, framing).find()
 
     def mask(self) -> list[int]:
         if self._conversation.template.has_generation:
             return tagged_mask(self._tokens)
-        return covering_mask(self._tokens, self._answers.values())
+        return covering_mask(self._tokens, chain.from_iterable(self._answers.values()))
 
     def spans(self) -> list[Span]:
         layout, answers = self._layout, {}
         with contextlib.suppress(InputError):  # a template with no end marker has no mask, but has spans
-            answers = self._answers
+            answers = {i: (spans[0][0], spans[-1][1]) for i, spans in self._answers.items()}
         count = len(self._conversation.messages)
         return message_spans(self._tokens, layout, count, answers, self._tok.bos_token_id)

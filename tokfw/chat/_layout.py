@@ -53,12 +53,16 @@ class Layout:
     def words_of(self, message: int | None) -> list[Words]:
         return self._by_message.get(message, [])
 
-    def end_of_words_before(self, position: int, but: int | None = -1) -> int:
-        """Where the last words before this position end, leaving out those of the message `but`."""
+    def words_before(self, position: int, but: int | None = -1) -> Words | None:
+        """The last words before this position, leaving out those of the message `but`."""
         for i in reversed(range(bisect_right(self.words, position, key=attrgetter("end")))):
             if self.words[i].message != but:
-                return self.words[i].end
-        return 0
+                return self.words[i]
+        return None
+
+    def end_of_words_before(self, position: int, but: int | None = -1) -> int:
+        words = self.words_before(position, but)
+        return words.end if words else 0
 
     def start_of_words_after(self, position: int, but: int | None = -1) -> int:
         """Where the next words start, leaving out those of the message `but`."""

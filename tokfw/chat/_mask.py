@@ -3,10 +3,16 @@
 from collections.abc import Iterable
 
 from tokfw._errors import InputError
-from tokfw.chat._answers import inexact
 from tokfw.chat._labels import GENERATED, flags_in
 from tokfw.chat._markers import Span
 from tokfw.chat._tokens import Tokens
+
+
+def inexact(reason: str) -> InputError:
+    return InputError(
+        f"the assistant mask cannot be worked out exactly: {reason}. In a copy of the chat template, put "
+        "{% generation %} and {% endgeneration %} around what the assistant says, and give it to Chat."
+    )
 
 
 def tagged_mask(tokens: Tokens) -> list[int]:

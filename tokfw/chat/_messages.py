@@ -18,6 +18,8 @@ REASONING = ("reasoning_content", "thinking", "reasoning")
 CALLS = ("tool_calls", "function_call")
 SPOKEN = ("content", "tool_plan", *CALLS, *REASONING)
 """The fields of an assistant's message that the model generates."""
+RESULTS = "tool_responses"
+"""The field in which an assistant's message may hold the results of its own calls, as for Gemma 4."""
 
 _USUAL_ROLES = ("user", "assistant", "system")
 _RESULT_ROLES = ("tool", "ipython", "function")  # a result may be any JSON
@@ -29,6 +31,10 @@ _NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 def checked_messages(messages: object, traced: bool) -> list[Message]:
     """Plain copies of the messages. With `traced`, their strings have labels."""
     return [_message(given, i, traced) for i, given in enumerate(as_list(messages, "the messages"))]
+
+
+def has_calls(message: Message) -> bool:
+    return any(message.get(key) for key in CALLS)
 
 
 def _label(position: int, spoken: bool, traced: bool) -> int:
@@ -56,6 +62,8 @@ def _message(given: Any, position: int, traced: bool) -> Message:
     message = {}
     for key, value in fields.items():
         label = _label(position, role == "assistant" and key in SPOKEN, traced)
+        if key == RESULTS:  # these interrupt the assistant's turn, and so they count as no part of it
+            label &= USER
         copy = plain(value, f"{where}[{key!r:.40}]", label, depth=1)
         # APIs send None for a field that a message lacks, and a table holds None or NaN.
         if copy is not None and not (isinstance(copy, float) and math.isnan(copy)):

@@ -13,7 +13,7 @@ def message_spans(
     tokens: Tokens, layout: Layout, count: int, answers: Mapping[int, Span], bos_id: int | None
 ) -> list[Span]:
     """Each message's range of ids. `answers` has the assistant's turns, if they are known."""
-    written = _written_in_order(layout, count)
+    written = _written_in_order(layout, count, answers)
     starts: list[int] = []
     for k, (i, words_start) in enumerate(written):
         if k == 0:
@@ -36,7 +36,7 @@ def message_spans(
     for i in range(count):
         if i in places:
             spans.append((cuts[places[i]], done := cuts[places[i] + 1]))
-        elif words := layout.words_of(i):  # the template has moved it into a later turn
+        elif words := layout.words_of(i):  # the template has moved it into another turn
             spans.append((_token_at(tokens, words[0].start), _token_at(tokens, words[-1].end)))
         else:
             spans.append((done, done))
@@ -48,13 +48,20 @@ def _is_only_bos(tokens: Tokens, cuts: list[int]) -> bool:
     return cuts[1] > 0 and not any(tokens.ids[cut : cut + 1] == tokens.ids[:1] for cut in cuts[1:])
 
 
-def _written_in_order(layout: Layout, count: int) -> list[tuple[int, int]]:
-    """The messages that the text has in their own order, each with the start of its words."""
-    written: list[tuple[int, int]] = []
-    for i in reversed(range(count)):
+def _written_in_order(layout: Layout, count: int, answers: Mapping[int, Span]) -> list[tuple[int, int]]:
+    """The messages that the text has one after another, in order, each with the start of its words."""
+    starts: list[tuple[int, int]] = []
+    answer = range(0)
+    for i in range(count):
         words = layout.words_of(i)
         start = words[0].start if words else layout.blocks[i][0] if i in layout.blocks else None
-        if start is not None and (not written or start <= written[-1][1]):
+        # A tool's result may stand within the answer that has called for it.
+        if start is not None and not (words and start in answer):
+            starts.append((i, start))
+        answer = range(*answers[i]) if i in answers else answer
+    written: list[tuple[int, int]] = []
+    for i, start in reversed(starts):
+        if not written or start <= written[-1][1]:
             written.append((i, start))
     return written[::-1]
 
