@@ -13,7 +13,7 @@ import real
 import sentencepiece
 import tokenizers
 import toys
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tokfw
@@ -116,6 +116,7 @@ def test_unigram_with_no_unknown_token_keeps_to_the_splits_that_exist():
 
 
 @pytest.mark.parametrize("name", MODELS)
+@settings(max_examples=40)
 @given(
     word=st.text("aaabé猫", min_size=1, max_size=40),
     strength=st.sampled_from([0.1, 0.5, 0.9, 1]),

@@ -83,7 +83,8 @@ def test_the_page_has_a_bar_for_each_figure_and_names_stay_text(tmp_path):
     (tmp_path / "a&b.txt").write_text("a b 猫", encoding="utf-8")
     result = run(["bert.json", "llama.json", "--on", "a&b.txt", "--html", "page.html"])
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert re.findall(r'<rect width="([\d.]+)%"', page) == ["88.00", "44.00"]
+    assert re.findall(r'<rect width="([\d.]+)%"', page) == ["72.00", "36.00"]
+    assert ">2.33 (33% unknown)<" in page and ">1.17<" in page
     assert "a&amp;b.txt" in page and "a&b" not in page
     assert "33.33%" in page and "33.33%" in result.stdout
 

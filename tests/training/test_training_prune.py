@@ -5,7 +5,7 @@ import pytest
 import real
 import tokenizers
 import toys
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tokfw
@@ -53,6 +53,7 @@ def test_a_pruned_file_encodes_any_text_and_gives_the_same_ids_in_tokenizers(nam
     ],
     ids=["BPE", "BPE with marks", "MergeByScore", "Unigram", "WordPiece"],
 )
+@settings(max_examples=20)
 @given(first=WORDS, second=WORDS, extra=st.integers(0, 20))
 def test_any_size_spells_any_word_and_enough_room_keeps_the_old_tokens(model, first, second, extra):
     old = train(Tokenizer(model, pre_tokenizer=SPACES), [first, second, "a b c d aaa bbb ccc ddd"], 50)

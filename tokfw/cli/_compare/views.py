@@ -57,9 +57,10 @@ def page(groups: list[Group]) -> str:
     longest = max(row["bytes_per_token"] or 0 for _, figures in groups for row in figures["tokenizers"]) or 1
 
     def shown(row: dict[str, Any]) -> dict[str, Any]:
-        cells = _cells(row)
-        label = cells[1 + list(_COLUMNS).index("bytes_per_token")]
-        return {"cells": cells, "label": label, "length": (row["bytes_per_token"] or 0) / longest}
+        # One unknown token can swallow a sentence, so the longest bar may be that of the worst tokenizer.
+        caveat = f" ({row['unknown_rate']:.0%} unknown)" if (row["unknown_rate"] or 0) >= 0.01 else ""
+        label = _cell(row["bytes_per_token"], ".2f") + caveat
+        return {"cells": _cells(row), "label": label, "length": (row["bytes_per_token"] or 0) / longest}
 
     sections = [
         {"name": escaped(name), "size": _size(figures), "rows": list(map(shown, figures["tokenizers"]))}
