@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"
 import real
 
 STRENGTH = 0.1
-TEXTS = real.documents("en")[:150]
+TEXTS = real.documents("en")[:100]
 MEGABYTES = sum(len(text.encode()) for text in TEXTS) / 1e6
 
 
