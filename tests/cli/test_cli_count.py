@@ -72,6 +72,11 @@ def test_with_a_field_the_documents_are_counted_as_corpus_reads_them(monkeypatch
     assert "README.md" in result.stderr and "gone: no such file" in result.stderr
 
 
+def test_an_archive_without_a_field_points_to_the_option(monkeypatch, folder):
+    (folder / "a.jsonl.gz").write_bytes(gzip.compress(b'{"text": "Hi"}'))
+    assert "use --field or --lines" in daily.run(monkeypatch, "count", "gpt2", "a.jsonl.gz").stderr
+
+
 def test_lines_and_records_can_come_from_standard_input(monkeypatch):
     assert rows(daily.run(monkeypatch, "count", "gpt2", "--lines", stdin="Hi\n\nHi\n")) == [
         ["2", "4", "2.00"]

@@ -207,7 +207,8 @@ def test_a_corpus_of_release_0_1_keeps_its_rules_until_its_inputs_change():
     Path("in/README.txt").write_text("About")
     Path("in/a.txt").write_text("id,text\n1,Rain\n")
     write("b.jsonl", 80)
-    run(inputs=["in/README.txt", "in/a.txt", "in/b.jsonl"])
+    with pytest.warns(tokfw.TokfwWarning, match="one document"):
+        run(inputs=["in/README.txt", "in/a.txt", "in/b.jsonl"])
     os.rename("in/a.txt", "in/a.csv")
     as_release_0_1_left_it("out", ["README.txt", "a.csv", "b.jsonl"], ["text", "text", "jsonl"])
     before = contents(Path("out"))

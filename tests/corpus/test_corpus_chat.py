@@ -76,6 +76,14 @@ def test_the_ids_and_masks_are_those_of_chat_in_every_format(name):
     assert list(Path("all.mask").read_bytes()) == [bit for e in expected for bit in e.assistant_mask]
 
 
+def test_messages_may_be_maps_as_spark_writes_them():
+    kind = pyarrow.list_(pyarrow.map_(pyarrow.string(), pyarrow.string()))
+    column = pyarrow.array([[list(message.items()) for message in talk("a")]], kind)
+    pyarrow.parquet.write_table(pyarrow.table({"messages": column}), "a.parquet")
+    tokenize(TOK, "a.parquet", "out", chat=True)
+    assert list(Corpus("out")) == [Chat(TOK).encode(talk("a")).ids]
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_line_may_be_a_bare_list_of_messages(count):
     write_lines("a.jsonl", [talk("Rain?")] * count)

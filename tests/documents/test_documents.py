@@ -302,6 +302,12 @@ def test_the_content_tells_the_format_of_standard_input(monkeypatch, content):
     assert list(documents("-")) == ["a", "b"]
 
 
+def test_a_table_on_standard_input_that_lacks_the_field_is_not_one_document_in_silence(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"id,body\n1,a\n")))
+    with pytest.warns(tokfw.TokfwWarning, match='standard input is read as one document.*"text"'):
+        assert len(list(documents("-"))) == 1
+
+
 def test_bad_standard_input_is_named_as_that(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(jsonl(["a"]) + b"{")))
     with pytest.raises(tokfw.InputError, match=r"^standard input, line 2"):

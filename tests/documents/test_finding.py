@@ -81,6 +81,7 @@ def test_a_missing_driver_names_its_extra(monkeypatch, scheme, driver, extra):
 
 
 STRAYS = [
+    *("a - Copy.jsonl", "a.bak.jsonl", "a.jsonl.bak.gz"),
     *("README", "readme.md", "README_zh.md", "LICENSE.txt", "LICENCE", "LICENSE-APACHE", "COPYING"),
     *("a.jsonl~", "a.jsonl.bak", "#a.jsonl#", "~$a.csv", "a.jsonl.part", "a.jsonl.sha256", "SHA256SUMS"),
     *(
@@ -97,7 +98,7 @@ STRAYS = [
 def test_files_that_hold_no_documents_are_left_out_and_listed_once(folder):
     root = folder({"a.jsonl": jsonl(["a"])} | dict.fromkeys(STRAYS, "stray"))
     for name in (root, f"{root}/*"):
-        with pytest.warns(tokfw.TokfwWarning, match=r"left out.*COPYING.* and 12 more") as warned:
+        with pytest.warns(tokfw.TokfwWarning, match=r"left out.*COPYING.* and 15 more") as warned:
             assert list(documents(name)) == ["a"]
         assert len(warned) == 1
 
@@ -111,7 +112,7 @@ def test_a_stray_that_is_asked_for_is_read(folder):
 
 
 def test_data_may_have_a_name_like_a_stray_s(folder):
-    names = ["_posts/a.txt", "licenses.txt", "notice_board.txt", "old.txt", "readmes.txt"]
+    names = ["_posts/a.txt", "a copy.txt", "licenses.txt", "notice_board.txt", "old.txt", "readmes.txt"]
     assert list(documents(folder({name: name for name in names}))) == names
     root = folder({"j/readme.jsonl": jsonl(["a"]), "j/state.json": jsonl(["b"])})
     assert list(documents(f"{root}/j")) == ["a", "b"]

@@ -75,8 +75,18 @@ def test_any_cells_come_back_as_they_were_written(saved, texts, delimiter):
         'id, Text \n1, "a, b"\n2, c\n',
         ',text,\n0,"a, b",\n1,c\n',
         'id,text\n1,"a, b"\n\ufeffid,text\n2,c\n',
+        "\n" * 30 + 'id,"long\nheading",n,text\n1,x,1,"a, b"\n2,y,1,c\n',
     ],
-    ids=["one column", "cr", "sep", "title and empty rows", "typed", "unnamed columns", "joined by cat"],
+    ids=[
+        "one column",
+        "cr",
+        "sep",
+        "title and empty rows",
+        "typed",
+        "unnamed columns",
+        "joined by cat",
+        "wrapped",
+    ],
 )
 def test_what_people_add_to_a_table_changes_nothing(saved, content):
     assert read(saved("a.csv", content)) == ["a, b", "c"]
@@ -124,6 +134,13 @@ def test_an_ambiguous_or_broken_table_is_named_with_the_cause(saved, content, me
 
 def test_a_bad_row_costs_no_other(saved):
     assert good_and_bad(saved("a.csv", 'id,text\n1,a\n2,b,c\n3,"d"e\n4,f')) == (["a", "f"], [3, 4])
+
+
+def test_a_header_makes_a_table_of_a_file_with_no_suffix_and_earns_a_txt_a_warning(saved):
+    assert read(saved("part-0", "id\ttext\n1\ta\n")) == ["a"]
+    assert read(saved("prose", "Sound, text, image\nand more")) == ["Sound, text, image\nand more"]
+    with pytest.warns(tokfw.TokfwWarning, match=r"a\.txt is read as one document.*\.tsv"):
+        assert read(saved("a.txt", "id\ttext\n1\ta\n")) == ["id\ttext\n1\ta\n"]
 
 
 def test_with_lines_a_table_is_plain_text_and_an_empty_one_has_no_documents(saved):

@@ -71,8 +71,8 @@ def _text(value: bytes | None, field: Field) -> str:
 
 def _conversation(row: Any, field: Field) -> Any:
     try:
-        (record,) = row.to_pylist(maps_as_pydicts="strict")
-    except (ValueError, KeyError, OverflowError) as error:
+        (record,) = row.to_pylist()
+    except (ValueError, OverflowError) as error:
         raise BadRecord(f"the row cannot be read ({error})") from None
     return document_of({name: _without_nulls(value) for name, value in record.items()}, field)
 
@@ -82,6 +82,8 @@ def _without_nulls(value: Any) -> Any:
 
     A template would write those nulls into a tool call. A message's null content has a meaning, and stays.
     """
+    if isinstance(value, list) and value and isinstance(value[0], tuple):  # pyarrow gives a map as its pairs
+        value = dict(value)
     if isinstance(value, list):
         return list(map(_without_nulls, value))
     if not isinstance(value, dict):

@@ -8,7 +8,7 @@ import importlib.util
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from tokfw._display import counted
@@ -21,7 +21,9 @@ from tokfw._documents._text import SPOILT
 _DELIMITERS = ",\t;|"
 # A file of one column is not split at all, since its writer may not have quoted commas. No text has this.
 _NO_DELIMITER = "\ud800"
-_MOST_LINES_ABOVE_THE_HEADER = 20
+_MOST_TITLES = 20
+# Text in which a cell has opened a quote, and not closed it.
+_OPEN_QUOTE = re.compile(r'(?:[^"]++|"(?:[^"]++|"")*+")*+(?<![^,;|\t])"(?:[^"]++|"")*+')
 # This stops a quote that is never closed from drawing the rest of a large file into memory.
 _MOST_CHARACTERS_IN_A_CELL = 100_000_000
 
@@ -69,15 +71,31 @@ def _as_header(line: str, field: str, delimiters: str) -> _Header | None:
 
 
 def is_header(line: str, field: str) -> bool:
-    """Whether a line names several columns, with the field among them."""
-    return _as_header(line, field, _DELIMITERS) is not None
+    """Whether a line names several columns with the field among them, and is no prose with commas."""
+    header = _as_header(line, field, _DELIMITERS)
+    return header is not None and f"{header.delimiter} " not in line
+
+
+def _first_rows(lines: Iterator[str]) -> Iterator[tuple[str, int]]:
+    """Each row's text, and the number of its last line. A heading in quotes may take a few lines."""
+    number = 0
+    for line in lines:
+        parts = [line]
+        while (
+            _OPEN_QUOTE.fullmatch("".join(parts)) and len(parts) < _MOST_TITLES and (more := next(lines, ""))
+        ):
+            parts.append(more)
+        number += len(parts)
+        yield "".join(parts), number
 
 
 def _read_header(lines: Iterator[str], field: str) -> tuple[_Header, int]:
     """The header and the number of its line. Empty rows and titles, which fill one cell, may stand above."""
     above: list[str] = []
     delimiters = _DELIMITERS
-    for number, line in enumerate(islice(lines, _MOST_LINES_ABOVE_THE_HEADER + 1), 1):
+    for line, number in _first_rows(lines):
+        if len(above) > _MOST_TITLES:
+            break
         if stated := re.fullmatch(r'"?sep=(.)"?[\r\n]*', line):  # a hint that is meant for Excel
             delimiters = stated[1]
         elif header := _as_header(line, field, delimiters + ("" if above else _NO_DELIMITER)):
@@ -89,8 +107,8 @@ def _read_header(lines: Iterator[str], field: str) -> tuple[_Header, int]:
         elif line.strip(delimiters + '" \r\n'):
             above.append(line)
     if not above:
-        return _Header([field], _NO_DELIMITER, False), _MOST_LINES_ABOVE_THE_HEADER + 1
-    names = max((_names_in(line, delimiter) for line in above[:1] for delimiter in delimiters), key=len)
+        return _Header([field], _NO_DELIMITER, False), 0  # the file is empty
+    names = max((_names_in(above[0], delimiter) for delimiter in delimiters), key=len)
     raise BadRecord(f"{missing_field(field, names)} The first row must name the columns, or use --lines.")
 
 

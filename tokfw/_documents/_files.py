@@ -53,6 +53,11 @@ def examine(
         warn_of_nuls(_first_of(examiner.with_nuls))
     if examiner.unpacked:
         warn(f"{_first_of(examiner.unpacked)} is not compressed, despite its name, and is read as plain text")
+    if examiner.maybe_records:
+        warn(
+            f"{_first_of(examiner.maybe_records)} is read as one document. --lines makes one of each line. "
+            f'A table needs the column "{field.name}" and, if it is a file, the suffix .csv or .tsv.'
+        )
     _warn_of_text_among_records(files)
     return files
 
@@ -71,6 +76,7 @@ class _Examiner:
         self._field, self._encoding, self._lines, self._copy = field, encoding, lines, copy
         self.with_nuls: list[str] = []
         self.unpacked: list[str] = []
+        self.maybe_records: list[str] = []
 
     def examine(self, path: str) -> InputFile:
         is_piped = path == STANDARD_INPUT
@@ -104,6 +110,12 @@ class _Examiner:
             raise _refusal(name, "ends its lines with CR alone. Convert it, as with: tr '\\r' '\\n'")
         if self._field.chat and format in ("text", "lines") and start:
             raise _refusal(name, "is plain text, and conversations must be records, as in JSON Lines.")
+        if (
+            format == "text"
+            and "\n" in start
+            and (is_piped or _csv.is_header(start.partition("\n")[0], self._field.name))
+        ):
+            self.maybe_records.append(name)
         if may_be_utf_16(head, self._encoding):
             self.with_nuls.append(name)
         unit = "item" if format == "json" and "\n" not in start else "line"
@@ -127,7 +139,7 @@ class _Examiner:
             return "jsonl"
         if self._lines:
             return "lines"
-        if suffix in _CSV_SUFFIXES or (is_piped and _csv.is_header(first, self._field.name)):
+        if suffix in _CSV_SUFFIXES or (suffix == "" and _csv.is_header(first, self._field.name)):
             return "csv"
         return "text"
 

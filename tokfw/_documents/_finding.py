@@ -38,12 +38,12 @@ def find(inputs: Inputs, ignore: Callable[[str], bool] = lambda path: False) -> 
 
 
 def _expand(name: str, ignore: Callable[[str], bool]) -> list[Found]:
-    if not os.path.lexists(name):
-        if name == STANDARD_INPUT:
+    if name == STANDARD_INPUT:
+        if not os.path.lexists(name):
             return [Found(name)]
-        name = os.path.expanduser(name)  # no shell has done it on Windows, or for a glob in quotes
-    elif not os.path.isdir(name):
-        return [Found(os.path.join(os.curdir, name) if name == STANDARD_INPUT else name)]
+        name = os.path.join(os.curdir, name)
+    if os.path.lexists(name) and not os.path.isdir(name):
+        return [Found(name)]
     is_glob = glob.escape(name) != name and not os.path.isdir(name)
     matches = set(store_of(name).files_of(name))  # `data/**` matches a folder and its files too
     if matches == {name}:

@@ -31,8 +31,8 @@ _DRIVERS = {
 }
 # What fsspec's drivers call the facts that change when a file is written again.
 _VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "last_modified")
-_DISK_BUFFER, _BYTES_IN_A_REQUEST = 1 << 18, 8 << 20
-_MOST_S3_PARTS = 10_000
+_DISK_BUFFER, _BYTES_IN_A_REQUEST = 1 << 18, 4 << 20
+_SMALLEST_S3_PART, _MOST_S3_PARTS = 5 << 20, 10_000
 
 
 class Status(NamedTuple):
@@ -55,7 +55,7 @@ def as_location(given: object, what: str) -> str:
     # pathlib turns s3://bucket into s3:/bucket, which would become a local folder named "s3:".
     if (match := re.match(rf"({_SCHEME}:)/(?!/)", path)) and not os.path.isdir(match[1]):
         raise InputError(f"{path} is a URL that has lost a slash. Write {match[1]}//, in a str and no Path.")
-    return path
+    return path if os.path.lexists(path) else os.path.expanduser(path)  # not every shell has done that
 
 
 def parts_of(path: str) -> tuple[str, ...]:
@@ -169,7 +169,7 @@ class ObjectStore:
         with _reaching(path) as (fs, key):
             options = {}
             if "s3" in fs.protocol:  # by itself, s3fs holds ten parts of 50 MB in memory
-                part = max(_BYTES_IN_A_REQUEST, os.path.getsize(draft) // _MOST_S3_PARTS + 1)
+                part = max(_SMALLEST_S3_PART, os.path.getsize(draft) // _MOST_S3_PARTS + 1)
                 options = {"chunksize": part, "max_concurrency": 1}
             fs.put_file(draft, key, **options)
 

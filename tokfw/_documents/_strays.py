@@ -20,12 +20,15 @@ _STRAY_FILE = re.compile(
     # written by Spark, Hadoop and Dask
     | _SUCCESS | _metadata | _common_metadata | _(started|committed)_\w+ | .*_\$folder\$
     # backups, editors' locks and unfinished downloads
-    | .+~ | \#.+\# | ~\$.+ | (?i: .+\.(bak|backup|orig|old|swp|tmp|part|partial|crdownload|incomplete) )
+    | .+~ | \#.+\# | ~\$.+ | (?i: .+\.(bak\d*|backup|orig|old|save|swp|tmp)(\.(gz|zst|xz|bz2))? )
+    | (?i: .+\.(part|partial|crdownload|incomplete) )
     # written by Windows
     | Thumbs\.db | desktop\.ini | .+:Zone\.Identifier
     """,
     re.VERBOSE | re.DOTALL,
 )
+# What file managers and people add to the name of a copy, as in "a - Copy.csv" and "a.bak.csv".
+_MARK_OF_A_COPY = re.compile(r"(?i)( - copy( \(\d+\))?| copy( \d+)?| \(copy\)|[._-](bak|backup))(?=\.|$)")
 _STRAY_FOLDERS = {"_temporary", "_spark_metadata", "__MACOSX", "__pycache__"}
 
 
@@ -40,6 +43,10 @@ def strays_among(paths: list[str], given: str) -> set[str]:
                 "Export the table as Parquet."
             )
         if _STRAY_FILE.fullmatch(name) or _STRAY_FOLDERS.intersection(folders) - named:
+            strays.add(path)
+        if (original := _MARK_OF_A_COPY.sub("", name)) != name and path.removesuffix(
+            name
+        ) + original in present:
             strays.add(path)
         if name == "state.json" and path.removesuffix(name) + "dataset_info.json" in present:
             strays.update(_unsaved(path, present))

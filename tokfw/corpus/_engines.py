@@ -1,16 +1,19 @@
 """What an engine must do, and the one that runs on threads."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Protocol, Self, TypeVar
 
 import attrs
 
+from tokfw._errors import TokfwError
 from tokfw.corpus._job import Advance, Job
 
 
 class Work(Protocol):
+    """An item that an engine hands to a worker, such as a task."""
+
     @property
     def stored(self) -> int:
         """The bytes of input files that it stands for."""
@@ -21,6 +24,8 @@ R = TypeVar("R")
 
 
 class Engine(Protocol):
+    """Runs a job's methods on workers, which exist from `__enter__` to `__exit__`."""
+
     def __enter__(self) -> Self: ...
 
     def __exit__(self, *_: object) -> None: ...
@@ -30,7 +35,10 @@ class Engine(Protocol):
 
 
 class _Turns:
-    """Lets so many threads work at once. The others wait for the disk, or for a turn."""
+    """Lets only `count` threads compute at once.
+
+    There are more threads than that, so that a core stays busy while a finished shard goes to the disk.
+    """
 
     def __init__(self, count: int) -> None:
         self._free, self._own = threading.Semaphore(count), threading.local()
@@ -46,7 +54,7 @@ class _Turns:
 
 
 class Threads:
-    """Compiled parsing and encoding, hashing and the disk release the GIL."""
+    """Runs tasks on threads, which pays because parsing, encoding, hashing and the disk release the GIL."""
 
     def __init__(self, job: Job, workers: int) -> None:
         self._job, self._workers = job, workers
@@ -92,6 +100,13 @@ class Threads:
 
         with ThreadPoolExecutor(self._workers + self._workers // 2, "tokfw-corpus") as pool:
             try:
-                return list(pool.map(run, work))
+                return list(_submitted(pool, run, work))
             finally:
                 stopped.set()
+
+
+def _submitted(pool: ThreadPoolExecutor, run: Callable[[W], R], work: Sequence[W]) -> Iterator[R]:
+    try:
+        return pool.map(run, work)
+    except RuntimeError as error:  # a limit on memory leaves no room for a thread's stack
+        raise TokfwError(f"cannot start the workers ({error}). Ask for fewer with --workers.") from error

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _BYTES_WORTH_A_BAR = 1 << 20
 # Opening a file costs about as much as encoding this many bytes.
 _COST_OF_A_FILE = 1024
+_SUFFIXES_OF_DATA = (".gz", ".zst", ".xz", ".bz2", ".parquet", ".arrow")
 
 
 class _File(NamedTuple):
@@ -81,7 +82,15 @@ def _bytes_in(text: str) -> int:
 
 
 def _measure_text(tok: tokfw.Tokenizer, name: str, encoding: str | None, options: Any) -> tuple[int, int]:
-    text = file_text(name, encoding)
+    try:
+        text = file_text(name, encoding)
+    except tokfw.InputError as error:
+        if "://" in name or os.path.isdir(name) or (name.lower().endswith(_SUFFIXES_OF_DATA) and _size(name)):
+            cure = "To count documents as `corpus` reads them, use --field or --lines."
+            raise tokfw.InputError(
+                f"{escaped(name)} is no plain text file on this machine. {cure}"
+            ) from error
+        raise
     try:
         return tok.count(text, **options), _bytes_in(text)
     except tokfw.InputError as error:
@@ -116,7 +125,7 @@ def _document_files(
 def _measure_documents(
     tok: tokfw.Tokenizer, file: "InputFile", field: "Field", options: Any
 ) -> tuple[int, int]:
-    from tokfw._documents._reading import batches
+    from tokfw._documents._reading import batches, out_of_memory
 
     tokens = size = 0
     for batch in batches(file, field):
@@ -124,6 +133,8 @@ def _measure_documents(
             tokens += len(tok.encode_batch_flat(batch.texts, **options)[0])
         except tokfw.InputError as error:
             raise tokfw.InputError(f"{escaped(file.name)}: {error}") from None
+        except MemoryError:
+            raise out_of_memory(file) from None
         size += sum(map(_bytes_in, batch.texts))
     return tokens, size
 
