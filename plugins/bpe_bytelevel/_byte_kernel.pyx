@@ -1,18 +1,24 @@
 """`BPE` on a word's own bytes, where the pipeline would spell them in the byte alphabet.
 
-Outside ASCII, most merges only put characters together again. So a character that merges into one token
-starts as that token, wherever the bytes on its two sides prove that no other merge could come between.
+Merging a new word waits for memory at each step, so this kernel skips the merges whose outcome it can
+prove when it is made. The invariant is that a word still gets the tokens that its single bytes would.
+
+- A word that is a token is that token, if its bytes are sure to merge into it. Not all are: with the merges
+  "b c", "a b" and "ab c", the word "abc" becomes "a", "bc". `Origins` finds those that are.
+- Outside ASCII, most merges only put characters together again. So "é" starts as one symbol, unless a merge
+  could take its first or last byte away first. If " " and 0xC3 merge before 0xC3 and 0xA9 do, then "é" starts
+  as two bytes after a space, and as one symbol elsewhere. `Rivals` finds those neighbours.
 """
 
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
-from tokfw.kernel.alphabet cimport Spellings, set_spellings, spell
 from tokfw.kernel.base cimport INTERFACE
 from tokfw.kernel.buffers cimport (
-    PADDING, byte, character_size, is_continuation, read_character, write_character,
+    Bytes, byte, character_size, is_continuation, length_of, read_character, reserve, write_character,
 )
-from tokfw.kernel.lexicon cimport Lexicon, expect, look_up
+from tokfw.kernel.lexicon cimport SHORT_TOKEN, Lexicon, expect, look_up
 from tokfw.kernel.merging cimport CharacterIds, MergingKernel, Symbol, id_of, set_id
 from tokfw.kernel.pairs cimport NO_ID, NO_MERGE, Merges, merge_in, probe_of, rank_of
 
@@ -21,7 +27,15 @@ from tokfw.text import BYTE_ALPHABET
 cdef enum:
     LEFT, RIGHT
     ALPHABET_END = 0x144
-    LONGEST_WHOLE = 1024
+    # Words are seldom the tokens of later merges, which would only make the table and the loading slower.
+    PROVEN_MERGES = 1 << 16
+    BYTE_TIME = 1
+
+cdef struct Origin:
+    # The two tokens that a token's bytes have become just before its own merge.
+    uint32_t left, right
+    # 0 if its bytes are not sure to become it, BYTE_TIME for a single byte, and else `time_of` its merge.
+    uint32_t time
 
 cdef struct Character:
     uint32_t id
@@ -44,29 +58,22 @@ cdef inline uint64_t bit_of(byte neighbour, int side) noexcept nogil:
     return 1ULL << (neighbour & 63 if side == LEFT or neighbour >= 0xC0 else 0)
 
 
-def byte_kernel(dict vocab, Merges merges, Lexicon whole_words):
-    """None if a whole word can be too long."""
-    longest = 0 if whole_words is None else max(map(len, vocab), default=0)
-    return ByteKernel(vocab, merges, whole_words, longest) if longest <= LONGEST_WHOLE else None
-
-
 cdef class ByteKernel(MergingKernel):
     interface = INTERFACE
 
     cdef Lexicon whole_words
     cdef size_t longest_whole
     cdef uint32_t[256] byte_ids
-    cdef Spellings spellings
     cdef CharacterIds numbers  # of the items of `characters`
     cdef Character* characters
 
-    def __init__(self, dict vocab, Merges merges not None, Lexicon whole_words, longest_whole):
+    def __init__(self, dict vocab, Merges merges not None, bint ignore_merges):
         self.merges, self.numbers = merges, CharacterIds()
-        self.whole_words, self.longest_whole = whole_words, longest_whole
         for value, character in enumerate(BYTE_ALPHABET):
             self.byte_ids[value] = vocab.get(character, NO_ID)
-        set_spellings(&self.spellings, BYTE_ALPHABET)
-        cdef Rivals rivals = Rivals(self, vocab)
+        cdef Rivals rivals = Rivals(self)
+        self.read_tokens(vocab, None if ignore_merges else Origins(self), rivals)
+        rivals.read_merges(merges)
         self.characters = <Character*>calloc(len(rivals.wide) + 1, sizeof(Character))
         if not self.characters:
             raise MemoryError
@@ -77,19 +84,27 @@ cdef class ByteKernel(MergingKernel):
     def __dealloc__(self):
         free(self.characters)
 
-    cdef void expect(self, const byte* word, size_t size) noexcept nogil:
-        cdef byte[2 * LONGEST_WHOLE + PADDING] spelt
-        if size <= self.longest_whole:
-            expect(&self.whole_words.words, spelt, spell(&self.spellings, word, size, spelt))
+    cdef read_tokens(self, dict vocab, Origins origins, Rivals rivals):
+        """Without `origins`, every token is a whole word."""
+        cdef TokenBytes data = TokenBytes()
+        cdef uint32_t id_
+        self.whole_words = Lexicon({}, len(vocab) if origins is None else origins.count)
+        for token, id_ in vocab.items():
+            if id_ >= NO_ID or not data.read(token):
+                continue
+            rivals.add_token(id_, data.text.data, data.text.size)
+            if origins is None or (data.text.size <= SHORT_TOKEN and origins.of[id_].time > BYTE_TIME):
+                self.whole_words.add(data.text.data, data.text.size, id_)
+                self.longest_whole = max(self.longest_whole, data.text.size)
 
-    cdef inline int32_t whole_id(self, const byte* word, size_t size) noexcept nogil:
-        cdef byte[2 * LONGEST_WHOLE + PADDING] spelt
-        return look_up(&self.whole_words.words, spelt, spell(&self.spellings, word, size, spelt))
+    cdef void expect(self, const byte* word, size_t size) noexcept nogil:
+        if size <= self.longest_whole:
+            expect(&self.whole_words.words, word, size)
 
     cdef Py_ssize_t symbols(self, const byte* word, size_t size, Symbol* symbols) noexcept nogil:
         cdef size_t start, end = 0, count = 0
         cdef uint32_t id_
-        cdef int32_t whole = self.whole_id(word, size) if size <= self.longest_whole else -1
+        cdef int32_t whole = look_up(&self.whole_words.words, word, size) if size <= self.longest_whole else -1
         if whole >= 0:
             symbols[0].id, symbols[0].start, symbols[1].start = whole, 0, size
             return 1
@@ -122,6 +137,81 @@ cdef class ByteKernel(MergingKernel):
         return NO_ID if left & character.unsafe[LEFT] | right & character.unsafe[RIGHT] else character.id
 
 
+cdef class TokenBytes:
+    """Reads tokens back from the byte alphabet, one at a time."""
+
+    cdef Bytes text
+    cdef int[ALPHABET_END + 1] values  # of each character, or -1
+
+    def __cinit__(self):
+        for code in range(ALPHABET_END + 1):
+            self.values[code] = BYTE_ALPHABET.find(chr(code))
+
+    def __dealloc__(self):
+        free(self.text.data)
+
+    cdef int read(self, token) except -1:
+        """Puts its bytes in `text`. False if it is empty, or not spelt in the alphabet."""
+        cdef size_t i, size = length_of(token)
+        cdef int value, all_values = 0, kind = PyUnicode_KIND(token)
+        cdef void* characters = PyUnicode_DATA(token)
+        self.text.size = 0
+        reserve(&self.text, size)
+        for i in range(size):
+            value = self.values[min(<uint32_t>PyUnicode_READ(kind, characters, i), <uint32_t>ALPHABET_END)]
+            self.text.data[i], all_values = value, all_values | value
+        self.text.size = size
+        return size > 0 and all_values >= 0
+
+
+cdef inline uint32_t time_of(uint32_t rank) noexcept:
+    return BYTE_TIME + 1 + rank
+
+
+cdef class Origins:
+    """Proves, merge by merge, which tokens their own bytes become. It is needed only while a kernel is made.
+
+    A merge's token is proven if both its parts are, and no earlier merge reaches across the seam between them.
+    """
+
+    cdef Merges merges
+    cdef Origin* of  # by id
+    cdef size_t count  # of the tokens that are proven, without the single bytes
+
+    def __cinit__(self, ByteKernel kernel):
+        self.merges, self.of = kernel.merges, <Origin*>calloc(NO_ID + 1, sizeof(Origin))
+        if not self.of:
+            raise MemoryError
+        cdef uint32_t id_, rank, left, right
+        for id_ in kernel.byte_ids:
+            self.of[id_].time = BYTE_TIME
+        for rank in range(min(self.merges.ranks.size, <size_t>PROVEN_MERGES)):
+            left, right = self.merges.lefts.data[rank], self.merges.rights.data[rank]
+            id_ = self.merges.results.data[rank]
+            if self.of[left].time and self.of[right].time and not self.of[id_].time:
+                # A later merge of the same pair replaces this one.
+                if self.time_for(left, right) == time_of(rank) and self.seam_holds(left, right):
+                    self.of[id_], self.count = Origin(left, right, time_of(rank)), self.count + 1
+
+    def __dealloc__(self):
+        free(self.of)
+
+    cdef inline uint32_t time_for(self, uint32_t left, uint32_t right) noexcept:
+        return time_of(rank_of(merge_in(probe_of(&self.merges.table, left, right))))
+
+    cdef bint seam_holds(self, uint32_t left, uint32_t right) noexcept:
+        """Goes back in time through the pairs that met at the seam. None of them may have merged."""
+        cdef uint32_t parted  # when the pair at hand was parted by another merge
+        while max(self.of[left].time, self.of[right].time) > BYTE_TIME:
+            if self.of[left].time > self.of[right].time:
+                parted, left = self.of[left].time, self.of[left].right
+            else:  # of two merges with one rank the left goes first, and the seam is left of this one
+                parted, right = self.of[right].time + 1, self.of[right].left
+            if self.time_for(left, right) < parted:
+                return False
+        return True
+
+
 cdef class Rivals:
     """For each token, the merges that can take it. It is needed only while a kernel is made."""
 
@@ -130,44 +220,27 @@ cdef class Rivals:
     cdef Rival* rivals
     cdef list wide  # the code points of the tokens that are one character of several bytes
 
-    def __cinit__(self, ByteKernel kernel, dict vocab):
+    def __cinit__(self, ByteKernel kernel):
         self.kernel, self.wide = kernel, []
         self.parts = <Part*>calloc(NO_ID, sizeof(Part))
         self.rivals = <Rival*>calloc(kernel.merges.results.size + 1, sizeof(Rival))
         if not (self.parts and self.rivals):
             raise MemoryError
-        self.read_tokens(vocab)
-        self.read_merges(kernel.merges)
 
     def __dealloc__(self):
         free(self.parts)
         free(self.rivals)
 
-    cdef read_tokens(self, dict vocab):
-        cdef int[ALPHABET_END + 1] values
-        cdef byte[4] data
-        cdef size_t i, size, at
-        cdef uint32_t id_, code
-        cdef str token
-        cdef Part* part
-        for i in range(<size_t>ALPHABET_END + 1):
-            values[i] = BYTE_ALPHABET.find(chr(i))
-        for token, id_ in vocab.items():
-            size = len(token)
-            for i in range(size):
-                code = min(<uint32_t>token[i], <uint32_t>ALPHABET_END)
-                if values[code] < 0 or id_ >= NO_ID:
-                    break
-                data[min(i, <size_t>3)] = values[code]
-            else:
-                if size:
-                    part = self.parts + id_
-                    part.ends[LEFT], part.ends[RIGHT] = data[0], data[min(size - 1, <size_t>3)]
-                    part.reachable, part.rivals[LEFT], part.rivals[RIGHT] = True, NO_MERGE, NO_MERGE
-                if size > 1 and 0xC2 <= data[0] and character_size(data[0]) == size:
-                    at = 0
-                    code = read_character(data, &at)
-                    self.wide += [code] if code < 0x110000 else []
+    cdef int add_token(self, uint32_t id_, const byte* data, size_t size) except -1:
+        cdef Part* part = self.parts + id_
+        cdef size_t at = 0
+        cdef uint32_t code
+        part.ends[LEFT], part.ends[RIGHT] = data[0], data[size - 1]
+        part.reachable, part.rivals[LEFT], part.rivals[RIGHT] = True, NO_MERGE, NO_MERGE
+        if 0xC2 <= data[0] and character_size(data[0]) == size:
+            code = read_character(data, &at)
+            self.wide += [code] if code < 0x110000 else []
+        return 0
 
     cdef read_merges(self, Merges merges):
         cdef Part* left

@@ -1,4 +1,11 @@
-"""The compiled copy of `BPE`."""
+"""The compiled copy of `BPE`. It says which symbols a word starts from, and tokfw.kernel.merging merges them.
+
+A character's id comes from a table by code point, so that no string is looked up. With the prefix "##",
+there is one table for a word's first character and one for the others: "cat" starts as "c", "##a", "##t".
+
+The invariant is that a word gets exactly the tokens of `BPE.tokenize`, or is declined and goes there. That
+happens where the answer is an error, and for an unknown character in a model with a prefix or a suffix.
+"""
 
 from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport free
@@ -48,9 +55,9 @@ cdef class BPEKernel(MergingKernel):
             self.merges.drop_lists()
 
     def before_alphabet(self):
-        from tokfw_plugins.bpe_bytelevel._byte_kernel import byte_kernel
+        from tokfw_plugins.bpe_bytelevel._byte_kernel import ByteKernel
 
-        return byte_kernel(self.vocab, self.merges, self.whole_words) if self.has_alphabet else None
+        return ByteKernel(self.vocab, self.merges, self.whole_words is not None) if self.has_alphabet else None
 
     cdef read_characters(self, dict vocab, str prefix, str suffix):
         cdef CharacterIds ids

@@ -2,8 +2,7 @@
 
 A word takes one space or sign before it, digits go in groups, and signs take the line breaks after them:
 "f(x) 1234;\\n" gives "f", "(x", ")", " ", "123", "4", ";\\n". `led_starts` and `number_starts` find those
-starts in ASCII. The masks cannot spell a contraction, so `match` takes over at each apostrophe that a
-letter follows.
+starts in ASCII. The masks cannot spell a contraction, so `match` takes over at each one.
 """
 
 from libc.stdint cimport uint64_t
@@ -30,6 +29,7 @@ cdef class Cl100kKernel(ClassScanner):
         self.letters = LETTER | MARK if scanner.marks_in_words else LETTER
         self.signs = (SIGN | OTHER | MARK) & ~self.letters
         self.gapless = True
+        self.has_contractions = True
         self.open_matches = 2  # "\n", " " become one match if another "\n" follows
 
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil:

@@ -2,8 +2,7 @@
 
 A word is a run of letters, of digits or of signs, and takes the space before it. So a match starts where a
 run starts and no space stands before it, and at the first and the last byte of each run of white space:
-"a  b!" gives "a", " ", " b", "!". The masks cannot spell a contraction, so `match` takes over at each
-apostrophe that a letter follows.
+"a  b!" gives "a", " ", " b", "!". The masks cannot spell a contraction, so `match` takes over at each one.
 """
 
 from libc.stdint cimport uint64_t
@@ -22,6 +21,7 @@ cdef class Gpt2Kernel(ClassScanner):
 
     def __init__(self):
         self.gapless = True
+        self.has_contractions = True
         self.open_matches = 2  # "'", "l" become one match if another "l" follows
 
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil:

@@ -30,6 +30,7 @@ cdef class O200kKernel(ClassScanner):
     def __init__(self, scanner):
         self.contractions, self.max_digits = scanner.contractions, scanner.max_digits
         self.gapless = True
+        self.has_contractions = True
         self.open_matches = 2  # "we", "'l" become one match if another "l" follows
 
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil:

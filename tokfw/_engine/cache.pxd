@@ -15,11 +15,11 @@ The invariant is that the cache may forget a word, but never gives the tokens of
 not trusted. It grows up to a bound, and is then emptied whenever it is full. One thread uses it at a time.
 """
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from tokfw.kernel.buffers cimport PADDING, Ints, byte, reserve
-from tokfw.kernel.pages cimport free_table, new_table
+from tokfw.kernel.pages cimport free_table, moved, new_table
 from tokfw.kernel.vectors cimport FIRST_BYTES, likely, load, prefetch
 
 cdef enum:
@@ -27,14 +27,18 @@ cdef enum:
     INLINE = 3
     IN_EXTRA = INLINE + 1
     TAGS = 15  # words cut by different stages are kept apart by a tag from 1 to this
-    # The table has 2**bits entries. Growing moves them all, so it takes long steps.
+    # The table has 2**bits entries.
     FIRST_BITS = 8
-    GROWTH_BITS = 2
-    LAST_BITS = 19  # 16 MB
-    FIRST_EXTRA = 1 << 10
-    MOST_EXTRA = 1 << 22  # 16 MB
-    # A word that finds no entry so near its own is not kept, so no text can make a search slow.
-    PROBES = 16
+    LAST_BITS = 19
+    # In bytes, for the table and for `extra` alike. New memory is slow to get. So past SMALL, each reserves
+    # the addresses for its largest size, and grows within them.
+    SMALL = 1 << 18
+    LARGEST = 32 << LAST_BITS
+    # A word that finds no entry in its home's block of so many is not kept, so no text can slow a search.
+    BLOCK = 16
+    # Few words that are longer come a second time, so those are kept only once they have.
+    COMMON_WORD = 32
+    SIGHTING_BITS = 11
 
 cdef struct Key:
     # A short word's bytes, size and tag; or a long word's hash, size and tag. `high` is 0 in a free entry.
@@ -50,6 +54,7 @@ cdef struct Cache:
     CacheEntry* entries  # in pairs that share a line. A word's home is the first of a pair.
     size_t bits, used
     Ints extra
+    uint16_t sightings[1 << SIGHTING_BITS]  # by its hash, more of the hash of a long word that was not kept
 
 
 cdef inline Key key_of(const byte* word, size_t size, uint64_t tag) noexcept nogil:
@@ -105,7 +110,7 @@ cdef inline CacheEntry* entry_for(const Cache* cache, Key key) noexcept nogil:
     """The entry that holds this key, or else a free one, or else NULL."""
     cdef size_t i, home = home_of(key, cache.bits)
     cdef CacheEntry* entry
-    for i in range(<size_t>PROBES):
+    for i in range(<size_t>BLOCK):
         entry = cache.entries + (home ^ i)
         if same(entry.key, key) or not entry.key.high:
             return entry
@@ -152,6 +157,8 @@ cdef inline int remember(
 ) except -1 nogil:
     """The word and the values must lie in padded arrays."""
     cdef size_t text_size = size if size > SHORT_WORD else 0, extra = count + (text_size + 3) // 4
+    if size > COMMON_WORD and is_first_sighting(cache, key):
+        return 0
     if cache.used >= (<size_t>1 << cache.bits) // 2:
         make_room(cache)
     if cache.extra.size + extra > cache.extra.capacity and not make_extra_room(cache, extra):
@@ -173,43 +180,61 @@ cdef inline int remember(
     return 0
 
 
+cdef inline bint is_first_sighting(Cache* cache, Key key) noexcept nogil:
+    cdef uint16_t* sighting = cache.sightings + (hash_of(key) >> (64 - SIGHTING_BITS))
+    cdef uint16_t earlier = sighting[0]
+    sighting[0] = hash_of(key) >> 32
+    return sighting[0] != earlier
+
+
 cdef inline void empty(Cache* cache) noexcept nogil:
     memset(cache.entries, 0, sizeof(CacheEntry) << cache.bits)
     cache.used = cache.extra.size = 0
 
 
+cdef inline size_t reserved_for(size_t size) noexcept nogil:
+    return size if size <= SMALL else LARGEST
+
+
 cdef inline int make_room(Cache* cache) except -1 nogil:
-    """Grows or empties the table. It also makes the first table of a zeroed cache."""
-    if cache.bits == LAST_BITS:
+    """Doubles or empties the table. It also makes the first table of a zeroed cache."""
+    cdef size_t size = sizeof(CacheEntry) << cache.bits
+    if not cache.entries:
+        cache.entries = <CacheEntry*>new_table(sizeof(CacheEntry) << FIRST_BITS)
+        cache.bits = FIRST_BITS
+    elif cache.bits == LAST_BITS:
         empty(cache)
-        return 0
-    cdef CacheEntry* old = cache.entries
-    cdef CacheEntry* entry
-    cdef size_t i, old_count = 1 << cache.bits if old else 0
-    cdef size_t bits = min(cache.bits + GROWTH_BITS, <size_t>LAST_BITS) if old else FIRST_BITS
-    cache.entries = <CacheEntry*>new_table(sizeof(CacheEntry) << bits)
-    cache.bits = bits
-    for i in range(old_count):
-        entry = entry_for(cache, old[i].key) if old[i].key.high else NULL
-        if entry:
-            entry[0] = old[i]
-    free_table(old, sizeof(CacheEntry) * old_count)
+    else:
+        if size <= SMALL:
+            cache.entries = <CacheEntry*>moved(cache.entries, size, size, reserved_for(2 * size))
+        spread_out(cache)
     return 0
+
+
+cdef inline void spread_out(Cache* cache) noexcept nogil:
+    """Doubles the table in place. The words of block b go to the blocks 2b and 2b + 1, so the last goes first."""
+    cdef CacheEntry[BLOCK] block
+    cdef size_t i, start = <size_t>1 << cache.bits
+    cache.bits += 1
+    while start:
+        start -= BLOCK
+        memcpy(block, cache.entries + start, sizeof(block))
+        memset(cache.entries + start, 0, sizeof(block))
+        for i in range(<size_t>BLOCK):
+            if block[i].key.high:
+                entry_for(cache, block[i].key)[0] = block[i]  # no other block's words go there, so it has room
 
 
 cdef inline int make_extra_room(Cache* cache, size_t count) except -1 nogil:
     """Grows `extra` or empties the cache. Returns whether there is now room for so many more numbers."""
-    cdef Ints old = cache.extra
-    cdef size_t size = max(extra_size(&old) << GROWTH_BITS, FIRST_EXTRA * sizeof(uint32_t))
-    if size > MOST_EXTRA * sizeof(uint32_t):
+    cdef Ints* extra = &cache.extra
+    cdef size_t size = extra_size(extra), new_size = reserved_for(8 * size)
+    if size == LARGEST:
         empty(cache)
-        return count <= old.capacity
-    cache.extra.data = <uint32_t*>new_table(size)
-    cache.extra.capacity = (size - PADDING) // sizeof(uint32_t)
-    if old.size:
-        memcpy(cache.extra.data, old.data, old.size * sizeof(uint32_t))
-    free_table(old.data, extra_size(&old))
-    return old.size + count <= cache.extra.capacity
+    else:
+        extra.data = <uint32_t*>moved(extra.data, extra.size * sizeof(uint32_t), size, new_size)
+        extra.capacity = (new_size - PADDING) // sizeof(uint32_t)
+    return extra.size + count <= extra.capacity
 
 
 cdef inline size_t extra_size(const Ints* extra) noexcept nogil:
@@ -218,5 +243,5 @@ cdef inline size_t extra_size(const Ints* extra) noexcept nogil:
 
 
 cdef inline void close_cache(Cache* cache) noexcept nogil:
-    free_table(cache.entries, sizeof(CacheEntry) << cache.bits)
+    free_table(cache.entries, reserved_for(sizeof(CacheEntry) << cache.bits))
     free_table(cache.extra.data, extra_size(&cache.extra))

@@ -1,12 +1,30 @@
+"""A hash table from a token's bytes to its id.
+
+Most tokens have at most 11 bytes. Such a token lies whole in its entry, so finding it reads one line of
+memory. A longer one has a hash there, and its text in `records`:
+
+    "cat"                 key: "cat", 3 bytes     value: its id
+    "categorically"       key: a hash, LONG       value: the place of [its id, 13, "categorically"]
+
+The invariant is that an id is given only for the very same bytes. A search goes on from a token's own
+entry to the next free one, and a third of the entries stay free.
+"""
+
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 from tokfw.kernel.buffers cimport Ints, byte
 from tokfw.kernel.vectors cimport FIRST_BYTES, load, prefetch
 
+cdef enum:
+    SHORT_TOKEN = 11
+    LONG = 0x7F << 24
+
 cdef struct Entry:
-    uint32_t hashed
-    uint32_t record  # in `records`: the id, the size, and the text. 0 in a free slot.
+    # A short token's bytes, and in the top byte one more than its size. `high` is 0 in a free entry.
+    uint64_t low
+    uint32_t high
+    uint32_t value
 
 cdef struct Words:
     Entry* slots
@@ -16,6 +34,9 @@ cdef struct Words:
 
 cdef class Lexicon:
     cdef Words words
+    cdef size_t room
+    # Gives padded text an id. There must be room for it.
+    cdef int add(self, const byte* text, size_t size, int32_t id_) except -1
 
 
 cdef inline uint64_t hash_text(const byte* text, size_t size, uint64_t seed) noexcept nogil:
@@ -28,27 +49,44 @@ cdef inline uint64_t hash_text(const byte* text, size_t size, uint64_t seed) noe
     return (hashed ^ hashed >> 32) * 0x9E3779B97F4A7C15ULL
 
 
-cdef inline Entry* entry_of(
-    const Words* words, const byte* text, size_t size, uint64_t hashed
-) noexcept nogil:
-    """The slot that holds a text, or the free one where it belongs."""
-    cdef size_t i = (hashed >> 32) * words.size >> 32
+cdef inline Entry key_of(const Words* words, const byte* text, size_t size) noexcept nogil:
+    """A text's entry, without the value."""
+    if size > SHORT_TOKEN:
+        return Entry(hash_text(text, size, words.seed), LONG, 0)
+    return Entry(load(text) & FIRST_BYTES[size][0], load(text + 8) & FIRST_BYTES[size][1] | (size + 1) << 24, 0)
+
+
+cdef inline Entry* home_of(const Words* words, Entry key) noexcept nogil:
+    cdef uint64_t hashed = (key.low ^ words.seed) * 0xD6E8FEB86659FD93ULL
+    hashed = (hashed ^ hashed >> 32 ^ key.high) * 0x9E3779B97F4A7C15ULL
+    return words.slots + ((hashed >> 32) * words.size >> 32)
+
+
+cdef inline Entry* entry_of(const Words* words, Entry key, const byte* text, size_t size) noexcept nogil:
+    """The entry that holds a text, or the free one where it belongs."""
+    cdef Entry* entry = home_of(words, key)
     cdef const uint32_t* record
-    while words.slots[i].record:
-        record = words.records.data + words.slots[i].record
-        if words.slots[i].hashed == <uint32_t>hashed and record[1] == size:
-            if memcmp(record + 2, text, size) == 0:
+    while entry.high:
+        if (entry.low ^ key.low) | (entry.high ^ key.high) == 0:
+            if size <= SHORT_TOKEN:
                 break
-        i = i + 1 if i + 1 < words.size else 0
-    return words.slots + i
+            record = words.records.data + entry.value
+            if record[1] == size and memcmp(record + 2, text, size) == 0:
+                break
+        entry = entry + 1 if entry + 1 < words.slots + words.size else words.slots
+    return entry
 
 
 cdef inline void expect(const Words* words, const byte* text, size_t size) noexcept nogil:
     """Starts to fetch what `look_up` will read first."""
-    prefetch(words.slots + ((hash_text(text, size, words.seed) >> 32) * words.size >> 32))
+    cdef const Entry* home = home_of(words, key_of(words, text, size))
+    prefetch(home)
+    prefetch(home + 2)  # a search often goes on into the next line
 
 
 cdef inline int32_t look_up(const Words* words, const byte* text, size_t size) noexcept nogil:
     """The id of padded text, or -1."""
-    cdef uint32_t record = entry_of(words, text, size, hash_text(text, size, words.seed)).record
-    return <int32_t>words.records.data[record] if record else -1
+    cdef const Entry* entry = entry_of(words, key_of(words, text, size), text, size)
+    if not entry.high:
+        return -1
+    return entry.value if size <= SHORT_TOKEN else words.records.data[entry.value]

@@ -1,34 +1,43 @@
-"""A hash table from UTF-8 to ids."""
+"""Builds the table that lexicon.pxd describes."""
 
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport free
+from libc.string cimport memcpy
 
-from tokfw.kernel.buffers cimport length_of, put_int, reserve, write_str
+from tokfw.kernel.buffers cimport Bytes, length_of, reserve, write_str
+from tokfw.kernel.pages cimport free_table, new_table
 
 
 cdef class Lexicon:
-    def __cinit__(self, vocab):
-        cdef Ints* records = &self.words.records
-        cdef size_t place = 1
-        cdef uint32_t* record
-        cdef uint64_t hashed
-        put_int(records, 0)
-        for token, id_ in vocab.items():
-            reserve(records, 2 + length_of(token))
-            record = records.data + records.size
-            record[0], record[1] = <int32_t>id_, write_str(<byte*>(record + 2), token)
-            records.size += 2 + (record[1] + 3) // 4
-            self.words.size += 2
-        # Python's own seed differs in each process, so that no file can be made to collide.
-        self.words.size, self.words.seed = self.words.size + 1, <uint64_t>hash("seed")
-        self.words.slots = <Entry*>calloc(self.words.size, sizeof(Entry))
-        if not self.words.slots:
-            raise MemoryError
-        while place < records.size:
-            record = records.data + place
-            hashed = hash_text(<byte*>(record + 2), record[1], self.words.seed)
-            entry_of(&self.words, <byte*>(record + 2), record[1], hashed)[0] = Entry(hashed, place)
-            place += 2 + (record[1] + 3) // 4
+    """Holds a dict of tokens and ids, and has `room` for so many more."""
+
+    def __cinit__(self, vocab, size_t room=0):
+        self.room = len(vocab) + room
+        # Python's own hash differs in each process, so that no file can be made to collide.
+        self.words.size, self.words.seed = 2 + self.room * 3 // 2, <uint64_t>hash("seed")
+        self.words.slots = <Entry*>new_table(self.words.size * sizeof(Entry))
+        cdef Bytes text = Bytes(NULL, 0, 0)
+        try:
+            for token, id_ in vocab.items():
+                reserve(&text, 4 * length_of(token))
+                self.add(text.data, write_str(text.data, token), id_)
+        finally:
+            free(text.data)
 
     def __dealloc__(self):
-        free(self.words.slots)
+        free_table(self.words.slots, self.words.size * sizeof(Entry))
         free(self.words.records.data)
+
+    cdef int add(self, const byte* text, size_t size, int32_t id_) except -1:
+        if not self.room:
+            raise OverflowError("the lexicon is full")
+        cdef Ints* records = &self.words.records
+        cdef Entry key = key_of(&self.words, text, size)
+        self.room, key.value = self.room - 1, id_
+        if size > SHORT_TOKEN:
+            reserve(records, 2 + (size + 3) // 4)
+            key.value = records.size
+            records.data[records.size], records.data[records.size + 1] = id_, size
+            memcpy(records.data + records.size + 2, text, size)
+            records.size += 2 + (size + 3) // 4
+        entry_of(&self.words, key, text, size)[0] = key
+        return 0

@@ -33,6 +33,8 @@ cdef class ClassScanner(Splitter):
     cdef const byte* classes
     # How many of a text's last matches may change if the text goes on. The default, 0, means any number.
     cdef size_t open_matches
+    # If set, `masks.apostrophe` holds only the apostrophes that start a contraction, in either case.
+    cdef bint has_contractions
     # The end of the match at `start`, or `start` if there is none.
     cdef size_t match(self, const Text* text, size_t start) noexcept nogil
     # The starts of the matches in 64 bytes that begin with one. It adds to `masks.odd` the bytes that

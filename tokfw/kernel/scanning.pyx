@@ -63,6 +63,8 @@ cdef class ClassScanner(Splitter):
         cdef Masks masks
         if not classify(text.data + start, &masks):
             return start
+        if self.has_contractions:
+            masks.apostrophe = contraction_starts(text, start, masks.apostrophe)
         cdef uint64_t starts = self.starts(&masks)
         cdef uint64_t odd = masks.odd | 1ULL << min(text.size - start, <size_t>63)
         # How white space is divided depends on what follows it, so stop at the last byte that is none.
@@ -78,3 +80,14 @@ cdef class ClassScanner(Splitter):
             starts &= starts - 1
         spans.size = out - spans.data
         return end
+
+
+cdef inline uint64_t contraction_starts(const Text* text, size_t start, uint64_t apostrophes) noexcept nogil:
+    """Those of the apostrophes that start a contraction. Code has many others, which need not stop the masks."""
+    cdef uint64_t found = 0
+    cdef size_t at
+    while apostrophes:
+        at = lowest_bit(apostrophes)
+        found |= <uint64_t>(contraction_end(text, start + at, True) > start + at) << at
+        apostrophes &= apostrophes - 1
+    return found

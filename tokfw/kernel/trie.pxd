@@ -1,3 +1,17 @@
+"""A trie over UTF-8: finds the keys that a text starts with, in one step for each byte.
+
+All nodes lie in one array (a "double array"). The child for a byte is that byte further on than its parent's
+`base`. Other parents' children fill the holes between, so each node names its parent. With the keys "a" = 7
+and "ab" = 9, where "a" is 97 and "b" is 98:
+
+    node    base  parent  value
+    1       2     0       none      the root
+    99      2     1       7         root.base + 97
+    100     0     99      9         nodes[99].base + 98
+
+The root also leads to node 100 for "b". But that node's parent is 99, so no key starts with "b".
+"""
+
 from libc.stdint cimport int32_t, uint32_t
 
 from tokfw.kernel.buffers cimport byte
@@ -16,6 +30,7 @@ cdef struct Node:
 cdef class Trie:
     cdef Node* nodes
     cdef size_t capacity, first_free, first_for_siblings
+    cdef bint settled
     cdef int build(
         self, const byte* data, const uint32_t* bounds, const int32_t* values, size_t count
     ) except -1

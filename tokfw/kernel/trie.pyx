@@ -1,9 +1,15 @@
-"""A double-array trie over UTF-8."""
+"""Builds the double-array trie that trie.pxd describes.
 
-from libc.stdlib cimport free, realloc
+It goes through the trie depth first. At each node it groups the keys by their next byte, and looks for the
+first `base` at which all of those children fall on free nodes. The invariant is that each node is taken by
+one parent only, and that `base + 255` lies within the array for every node, so a search needs no bounds check.
+"""
+
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from tokfw.kernel.buffers cimport Bytes, Ints, grow, length_of, put_int, reserve, write_str
+from tokfw.kernel.pages cimport free_table, new_table
 
 cdef enum:
     # Searching further back for a free place would fill a few more holes, in quadratic time.
@@ -33,7 +39,10 @@ cdef class Trie:
             free(numbers.data)
 
     def __dealloc__(self):
-        free(self.nodes)
+        if self.settled:
+            free_table(self.nodes, self.capacity * sizeof(Node))
+        else:
+            free(self.nodes)
 
     cdef int build(
         self, const byte* data, const uint32_t* bounds, const int32_t* values, size_t count
@@ -68,14 +77,13 @@ cdef class Trie:
         return self.settle()
 
     cdef int settle(self) except -1:
-        """Gives back the room that no search can reach."""
+        """Moves the nodes to a table, without the room that no search can reach."""
         cdef size_t i, size = ROOT + 256
         for i in range(self.capacity):
             size = max(size, <size_t>self.nodes[i].base + 256)
-        cdef void* table = realloc(self.nodes, size * sizeof(Node))
-        if not table:
-            raise MemoryError
-        self.nodes, self.capacity = <Node*>table, size
+        cdef void* table = memcpy(new_table(size * sizeof(Node)), self.nodes, size * sizeof(Node))
+        free(self.nodes)
+        self.nodes, self.capacity, self.settled = <Node*>table, size, True
         return 0
 
     cdef uint32_t place_children(self, uint32_t parent, const byte* labels, size_t count) except 0:
