@@ -143,7 +143,8 @@ def test_the_random_numbers_are_those_of_splitmix64():
 
 
 def test_a_sample_depends_on_the_seed_and_the_text_alone():
-    tok, texts = sampling(), [f"{n} {TEXT}" for n in range(1500)]
+    # Only the kernels use threads, and only for a batch that is large enough.
+    tok, texts = sampling(), [f"{n} {TEXT}" for n in range(1500 if tokfw.accelerated() else 20)]
     expected = [tok.encode(text, seed=5).ids for text in texts]
     for threads in (1, 3):
         assert [each.ids for each in tok.encode_batch(texts[::-1], seed=5, threads=threads)] == expected[::-1]

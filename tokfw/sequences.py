@@ -5,7 +5,7 @@ their own kernels and their own ways at each `Place`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NoReturn, Self, TypeVar, cast
+from typing import Any, NoReturn, Self, TypeVar, cast
 
 import attrs
 
@@ -107,7 +107,9 @@ class PostProcessors(_Sequence, PostProcessor):
         return any(member.trims for member in self.processors)
 
     def with_ids(self, ids: Mapping[str, int]) -> Self:
-        return attrs.evolve(self, processors=[member.with_ids(ids) for member in self.processors])
+        # mypy cannot see that the converter, which is generic, takes post-processors here.
+        processors: Any = [member.with_ids(ids) for member in self.processors]
+        return attrs.evolve(self, processors=processors)
 
 
 @attrs.frozen

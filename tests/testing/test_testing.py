@@ -9,6 +9,7 @@ import threading
 
 import attrs
 import pytest
+import toy_model
 from installing import install  # noqa: F401
 
 import tokfw
@@ -33,14 +34,8 @@ def violation(call, *arguments, **options):
 
 
 @attrs.frozen
-class Letters(tokfw.Model):
+class Letters(toy_model.Letters):
     vocab: dict[str, int] = attrs.field(factory=lambda: {"a": 0, "b": 1, "é": 2})
-
-    def get_vocab(self):
-        return self.vocab
-
-    def tokenize(self, word):
-        return [Token(self.vocab[c], i, i + 1) for i, c in enumerate(word)]
 
 
 @attrs.frozen
