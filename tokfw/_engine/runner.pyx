@@ -270,20 +270,23 @@ cdef class Runner:
         """Appends the tokens of a text. It may stop once it has `most`."""
         cdef size_t found, first = work.tokens.values.size
         cdef uint64_t size = <uint64_t>most * BYTES_PER_TOKEN + MARGIN, seed = work.tokens.seed
+        cdef uint64_t worth_cutting
         if not most:
             return check_surrogates(text)
-        while size + size // 2 < text.length:  # a longer start would save too little
-            to_utf8(Characters(text.data, size + 1, text.width), &work.text)
-            work.text.size, work.unfinished = character_start(work.text.data, size), True
+        while True:
+            worth_cutting = size + size // 4  # for a shorter text, a second try would cost more than is saved
+            # Each character has at least one byte, so this many are enough to tell.
+            to_utf8(Characters(text.data, min(text.length, worth_cutting), text.width), &work.text)
+            work.unfinished = work.text.size >= worth_cutting
+            if not work.unfinished:
+                return self.stages.read(work, place)
+            work.text.size = character_start(work.text.data, size)
             self.stages.read(work, place)
             found = count_tokens(&work.tokens, first)
             if found >= most:
                 return check_surrogates(text)
             work.tokens.values.size, work.tokens.seed = first, seed
             size *= 2 if 2 * found >= most else 4
-        to_utf8(text, &work.text)
-        work.unfinished = False
-        return self.stages.read(work, place)
 
 
 cdef size_t count_tokens(const Tokens* tokens, size_t first) noexcept nogil:
