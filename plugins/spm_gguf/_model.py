@@ -34,7 +34,7 @@ class MergeByScore(Model):
     """Pieces that are cut out first, leftmost and then longest, and that join nothing."""
     unused: Sequence[int] = attrs.field(default=(), converter=copy_ids, repr=False)
     """Pieces that can be joined further, but that fall back into their halves if they are not."""
-    dropout: float | None = attrs.field(default=None, metadata={"omit_default": True})
+    dropout: float | None = attrs.field(default=None, kw_only=True, metadata={"omit_default": True})
     """The probability that a join is skipped. As in sentencepiece, it then gets no second chance."""
 
     def __getattr__(self, name: str) -> None:

@@ -54,7 +54,7 @@ class Unigram(Model):
     unmatched: Sequence[int] = attrs.field(
         default=(), converter=copy_ids, repr=False, metadata={"omit_default": True}
     )
-    alpha: float | None = attrs.field(default=None, metadata={"omit_default": True})
+    alpha: float | None = attrs.field(default=None, kw_only=True, metadata={"omit_default": True})
 
     def __getattr__(self, name: str) -> None:
         """A model that release 0.1 pickled lacks the field `alpha`, which is then None."""
