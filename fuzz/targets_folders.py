@@ -1,4 +1,4 @@
-"""Model folders: each family under an odd config, and the kernel of `Renumbered` against its twin."""
+"""Model folders: each family under an odd config, and the kernels that loading uses against their twins."""
 
 import json
 import tempfile
@@ -10,6 +10,9 @@ from twins import Twins, outcome
 
 import tokfw
 from tokfw import families, specs
+from tokfw.files import parse_json
+from tokfw_plugins.format_json import _parsing
+from tokfw_plugins.format_json._scores import read_decimal
 
 TOKENS = ["<unk>", "</s>", "<s>", "[UNK]", "a", "b", "ab", "<spare>"]
 VOCAB = {token: id_ for id_, token in enumerate(TOKENS)}
@@ -96,3 +99,18 @@ def fuzz_renumbered(data):
         Twins(
             tokfw.Tokenizer.from_spec({"model": {"type": "Renumbered", "model": inner, "vocab": vocab}})
         ).encode(text)
+
+
+def fuzz_pairs(data):
+    """The kernel that parses merges and scored pieces, against `json`. Half the bytes stand for JSON."""
+    pieces = ['["a","b"],', '["é","\\n"],', '["a",-0.5],', '["a",', "\\u00e9", "]}}", *'[],"\\ \n🦩']
+    merges = "".join(pieces[byte % len(pieces)] if byte > 127 else chr(byte) for byte in data)
+    text = f'{{"model": {{"type": "BPE", "merges": [["a", "b"], {merges}["c", "d"]]}}}}'
+
+    def result(parse):
+        try:
+            return json.dumps(parse(text, "the text"))
+        except tokfw.LoadError as error:
+            return str(error)
+
+    assert result(_parsing.parse) == result(lambda *given: parse_json(*given, read_decimal))

@@ -122,10 +122,18 @@ class Nllb(_Multilingual, Converted):
         first = map(self.token, ("bos_token", "pad_token", "eos_token", "unk_token"))
         pieces = dict.fromkeys([*first, *spec["model"]["vocab"]])
         spec["model"] |= {"vocab": {piece: id_ for id_, piece in enumerate(pieces)}, "byte_fallback": False}
-        # The released models have their languages before the mask. A config may list or number others.
-        listed = self.stated.get("extra_special_tokens") or self.stated.get("additional_special_tokens")
-        if not self.stated.get("added_tokens_decoder") and listed in (None, [], _languages.NLLB):
+        if self._has_released_languages():
             spec["added_tokens"] += [specs.added_token(code, special=True) for code in _languages.NLLB]
+
+    def _has_released_languages(self) -> bool:
+        """Those come before the mask, and any that fine-tuning added after it. A config may have its own."""
+        if self.stated.get("added_tokens_decoder"):
+            return False
+        listed = self.stated.get("extra_special_tokens") or self.stated.get("additional_special_tokens")
+        if not (listed and isinstance(listed, list)):
+            return True
+        contents = [token.get("content") if isinstance(token, dict) else token for token in listed]
+        return all(code in contents for code in _languages.NLLB)
 
     def stages(self, charsmap: Spec | None) -> Spec:
         return word_stages([charsmap, charsmap and specs.replace(SPACES, " ")], [])

@@ -3,7 +3,8 @@
 import re
 
 from tokfw import LoadError, files
-from tokfw_plugins.format_json._config import CONFIG, read_object
+from tokfw.specs import Spec
+from tokfw_plugins.format_json._config import CONFIG, read_minor_object, read_object
 from tokfw_plugins.format_json._shapes import as_list
 
 Templates = str | dict[str, str]
@@ -16,8 +17,10 @@ def read(folder: files.Folder) -> Templates | None:
     """The templates of the first place that has any: files of their own, the config, or a processor's."""
     if templates := _read_files(folder):
         return templates
-    in_config = _read_key(folder, CONFIG)
-    return _read_key(folder, "chat_template.json") if in_config is None else in_config
+    if (in_config := _read_key(read_object(folder, CONFIG), CONFIG)) is not None:
+        return in_config
+    file = "chat_template.json"
+    return _read_key(read_minor_object(folder, file, "the chat template"), file)
 
 
 def _read_files(folder: files.Folder) -> Templates:
@@ -29,8 +32,8 @@ def _read_files(folder: files.Folder) -> Templates:
     return texts["default"] if list(texts) == ["default"] else texts
 
 
-def _read_key(folder: files.Folder, file: str) -> Templates | None:
-    templates = read_object(folder, file).get("chat_template")
+def _read_key(config: Spec, file: str) -> Templates | None:
+    templates = config.get("chat_template")
     if isinstance(templates, str | None):
         return templates
     if isinstance(templates, dict):

@@ -8,6 +8,7 @@ from tokfw.specs import Spec
 from tokfw_plugins.format_json._shapes import as_list, as_object
 
 CONFIG = "tokenizer_config.json"
+GENERATION_CONFIG = "generation_config.json"
 STANDARD_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 """In the order in which transformers gives ids to those that the vocabulary lacks."""
 TOKEN_GROUPS = ("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens")
@@ -25,13 +26,36 @@ def read_object(folder: files.Folder, name: str) -> Spec:
     return as_object(files.read_json(path), name) if path else {}
 
 
+def read_minor_object(folder: files.Folder, name: str, what_it_gives: str) -> Spec:
+    """As `read_object`, for a file that the tokenizer can do without. Damage to it is only a warning."""
+    path = folder.find(name)
+    try:
+        return as_object(files.read_json(path), name) if path else {}
+    except LoadError as error:
+        specs.warn(f"{str(error).removesuffix('.')}. It is left out, so {what_it_gives} may be missing.")
+        return {}
+
+
+def report_hidden_files(folder: files.Folder, needs_model_config: bool) -> None:
+    """Another program may have filled the hub's cache with only those files that it needs itself."""
+    gives = {CONFIG: "Role tokens, added tokens and the chat template"}
+    if needs_model_config:
+        gives["config.json"] = "The rules of the model's family"
+    if folder.may_hide(GENERATION_CONFIG) and _is_for_chat(folder):  # other models stop at eos_token alone
+        gives[GENERATION_CONFIG] = "Stop tokens"
+    if name := next(filter(folder.may_hide, gives), None):
+        specs.warn(
+            f"the hub's cache has no {name} for this model, and the hub was not reached to say if it has "
+            f"one. {gives[name]} may be missing. Load the model once with the hub in reach."
+        )
+
+
+def _is_for_chat(folder: files.Folder) -> bool:
+    return bool(folder.find("chat_template.jinja") or read_object(folder, CONFIG).get("chat_template"))
+
+
 def read_config(folder: files.Folder) -> Spec:
     """tokenizer_config.json, with the older files that transformers reads if it lists no added tokens."""
-    if folder.may_hide(CONFIG):
-        specs.warn(
-            f"the hub's cache has no {CONFIG} for this model, and the hub was not reached to say if it has "
-            "one. Role tokens, added tokens and the chat template may be missing."
-        )
     config = {key: value for key, value in read_object(folder, CONFIG).items() if key not in _SECRETS}
     if "added_tokens_decoder" in config:
         return config
@@ -42,9 +66,12 @@ def read_config(folder: files.Folder) -> Spec:
     return config
 
 
-def read_model_config(folder: files.Folder) -> Spec:
+def read_model_config(folder: files.Folder, is_needed: bool = True) -> Spec:
     """config.json. A model that also sees or hears keeps the keys about its text under "text_config"."""
-    config = read_object(folder, "config.json")
+    if is_needed:
+        config = read_object(folder, "config.json")
+    else:
+        config = read_minor_object(folder, "config.json", "the model type and role tokens")
     inner = config.get("text_config")
     about_text = {
         key: value

@@ -10,9 +10,7 @@ from tokfw.families import Family
 from tokfw.files import Folder
 from tokfw.specs import Spec
 from tokfw_plugins.format_json import _config, _source, _tokens
-
-MODEL_ONLY = "<model only>"
-"""Among the options while a family reads. A vocabulary file then gives just its model."""
+from tokfw_plugins.format_json._requests import Wanted, asking_for
 
 _PLAIN = _source.PLAIN_CLASS.removesuffix("Fast")
 _VOCABULARY_FILES = ("merges.txt", "vocab.json", "vocab.txt")
@@ -23,33 +21,42 @@ def read(folder: Folder, path: Path | None, options: dict[str, Any], kind: str |
 
     If the user has named a vocabulary file, `kind` is the name that such a file usually has.
     """
-    stated, model_config = _config.read_config(folder), _config.read_model_config(folder)
-    claim = _Claim(stated, model_config, options)
     is_json = not kind and path is not None and fnmatchcase(path.name, "*tokenizer*.json*")
+    stated = _config.read_config(folder)
+    # Without a tokenizer.json or a class, only config.json can say what the rules are.
+    gives_rules = not (is_json or stated.get("tokenizer_class"))
+    model_config = _config.read_model_config(folder, is_needed=gives_rules)
+    _config.report_hidden_files(folder, gives_rules)
+    claim = _Claim(stated, model_config, options)
     if is_json:
         # The class that adds nothing to a tokenizer.json is the most common, and needs no family's import.
         found = claim.families() if claim.name != _PLAIN else []
         family_class, is_claimed = (found[0], True) if found else (Family, False)
-    elif picked := _pick(claim, folder, path, kind):
+    elif picked := _pick(claim, folder, path, kind, options):
         family_class, path, is_claimed = picked
     else:
         return None
     family = family_class(folder, path, stated, options)
-    options[MODEL_ONLY] = True
-    try:
+    with asking_for(Wanted.MODEL, options):
         spec = family.read_file() if is_json else family.read()
-    finally:
-        del options[MODEL_ONLY]
     ids = _add_tokens(spec, family, model_config, is_json, is_claimed)
     model_roles = _tokens.add_from_model_config(spec, family, model_config, ids)
     if is_json:
-        family.adjust(spec)
+        _adjust(spec, family)
     else:
         family.finish(spec)
     spec |= {key: family.flag(key) for key in _source.FLAGS if family.states(key)}
     name = claim.class_to_save(family if is_claimed else None, is_json)
     _source.remember(spec, family, name, model_roles, model_config)
     return spec
+
+
+def _adjust(spec: Spec, family: Family) -> None:
+    """A tokenizer.json is whole by itself, so a config that does not fit it need not keep it from loading."""
+    try:
+        family.adjust(spec)
+    except LoadError as error:
+        specs.warn(f"{error}. That setting is left as the tokenizer.json has it.")
 
 
 def _add_tokens(
@@ -114,7 +121,7 @@ class _Claim:
 
 
 def _pick(
-    claim: _Claim, folder: Folder, path: Path | None, kind: str | None
+    claim: _Claim, folder: Folder, path: Path | None, kind: str | None, options: dict[str, Any]
 ) -> tuple[type[Family], Path | None, bool] | None:
     """For a folder with no tokenizer.json: its family, the file to start from, and whether it claims that."""
     name = kind or (path.name.removesuffix(".gz") if path else "")
@@ -130,10 +137,18 @@ def _pick(
                 return family, next(iter(own), None), True
     if path is None:
         return None
+    if not kind and name in _VOCABULARY_FILES and _is_for_another_plugin(folder, path, dict(options)):
+        return Family, path, False
     has_no_rules = any(_PLAIN in family.classes for family in claimed)
     if fallback and (name in _VOCABULARY_FILES or not has_no_rules):
         _report_missing_rules(claim, name)
     return fallback or Family, path, False
+
+
+def _is_for_another_plugin(folder: Folder, path: Path, options: dict[str, Any]) -> bool:
+    """A fallback family only guesses at the rules, so a plugin that knows the file comes first."""
+    with asking_for(Wanted.NOTHING, options):
+        return bool(Family(folder, path, {}, options).read_file())
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 
 from tokfw import LoadError, files
 from tokfw.specs import Spec
-from tokfw_plugins.format_json import _read_v1
-from tokfw_plugins.format_json._scores import decimal_reader
+from tokfw_plugins.format_json import _parsing, _read_v1
+from tokfw_plugins.format_json._requests import Wanted, wanted
 from tokfw_plugins.format_json._shapes import ROLES, marks_each_segment, unk_of
 
 _TOK_001 = "TOK-001: a tokenizer.json is UTF-8 JSON that holds an object"
@@ -29,6 +29,8 @@ _LOAD_THE_FOLDER = "Load the folder that holds it, or the tokenizer.json there."
 
 
 def read_file(path: Path, head: bytes, folder: files.Folder, options: dict[str, Any]) -> Spec | None:
+    if wanted(options) is Wanted.NOTHING:
+        return {}
     if not head.lstrip().startswith(b"{"):
         from tokfw_plugins.format_json import _vocab_files
 
@@ -37,7 +39,7 @@ def read_file(path: Path, head: bytes, folder: files.Folder, options: dict[str, 
         if not _may_be_json(path, head):
             return None
     try:
-        document = files.read_json(path, decimal_reader())
+        document = _parsing.parse(files.read_text(path), path.name)
     except LoadError as error:
         raise LoadError(f"{error} ({_TOK_001})") from error
     if not _is_vocabulary(document):
@@ -51,7 +53,7 @@ def read_file(path: Path, head: bytes, folder: files.Folder, options: dict[str, 
 
 def read_text(text: str) -> Spec:
     try:
-        document = files.parse_json(text.removeprefix("\ufeff"), "the text", decimal_reader())
+        document = _parsing.parse(text.removeprefix("\ufeff"), "the text")
     except LoadError as error:
         raise LoadError(f"{error} ({_TOK_001})") from error
     return _read_document(document)

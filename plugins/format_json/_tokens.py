@@ -1,6 +1,8 @@
 """Gives a spec the added tokens, the roles and the stop tokens that its folder states."""
 
 from collections.abc import Container, Mapping
+from itertools import islice
+from operator import indexOf
 from typing import Any
 
 from tokfw import LoadError, specs
@@ -133,8 +135,8 @@ def _stop_tokens(spec: Spec, family: Family, model_config: Spec, ids: Mapping[st
         *spec.get("stop_tokens", ()),
         *(_config.special_token(t, "stop_tokens")["content"] for t in saved),
     ]
-    file, ends = "generation_config.json", model_config.get("eos_token_id")
-    generation = _config.read_object(family.folder, file)
+    file, ends = _config.GENERATION_CONFIG, model_config.get("eos_token_id")
+    generation = _config.read_minor_object(family.folder, file, "stop tokens")
     if "eos_token_id" in generation:
         ends = generation["eos_token_id"]
     else:  # a single id in config.json is often a default of its class, which nobody has corrected
@@ -155,6 +157,6 @@ def _ids_in(value: object) -> list[int]:
 def _token_at(id_: int, ids: Mapping[str, int]) -> str | None:
     """Searches without an index, which would take longer to build than a few searches take."""
     try:
-        return list(ids)[list(ids.values()).index(id_)]
+        return next(islice(ids, indexOf(ids.values(), id_), None))
     except ValueError:
         return None

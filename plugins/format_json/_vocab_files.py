@@ -12,6 +12,7 @@ from tokfw.specs import Spec
 from tokfw.text import WHITE_SPACE
 from tokfw_plugins.format_json import _config, _folders
 from tokfw_plugins.format_json._read_v1 import without_version_lines
+from tokfw_plugins.format_json._requests import Wanted, wanted
 from tokfw_plugins.format_json._shapes import as_object
 
 # Each vocabulary's name, and the name of its merges.
@@ -30,7 +31,7 @@ def kind_of_text_file(path: Path, head: bytes) -> str | None:
 
 def read(path: Path, kind: str, folder: files.Folder, options: dict[str, Any]) -> Spec | None:
     """For a family, the model in the file. For a user who names the file, the whole tokenizer."""
-    if _folders.MODEL_ONLY not in options:
+    if wanted(options) is Wanted.TOKENIZER:
         return _folders.read(folder, path, options, kind)
     if kind == "vocab.txt":
         return _read_wordpiece(path, folder)

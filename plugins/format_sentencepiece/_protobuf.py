@@ -56,9 +56,20 @@ def _varint(data: bytes, start: int, end: int) -> tuple[int, int]:
     raise damage(start, "a number has no end")
 
 
-def text_and_float(data: bytes, span: Span) -> tuple[str, float] | None:
+def short_first_fields(data: bytes) -> list[int]:
+    """A shortcut for the run of field 1 that a file starts with, while each value has under 128 bytes.
+
+    Such a field is its tag, one byte for its size, and its value. Returns 0, and where each field ends.
+    """
+    ends, at, size = [0], 0, len(data)
+    while at + 1 < size and data[at] == 0x0A and data[at + 1] < 0x80 and at + 2 + data[at + 1] <= size:
+        at += 2 + data[at + 1]
+        ends.append(at)
+    return ends
+
+
+def text_and_float(data: bytes, start: int, end: int) -> tuple[str, float] | None:
     """A shortcut for a message of just a string in field 1 and a float in field 2, as most pieces are."""
-    start, end = span
     size = end - start - 7
     if 0 < size < 0x80 and data[start] == 0x0A and data[start + 1] == size and data[end - 5] == 0x15:
         try:

@@ -4,6 +4,7 @@ import base64
 import math
 import struct
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 from tokfw import LoadError, specs
@@ -19,7 +20,14 @@ from tokfw_plugins.format_sentencepiece._pieces import (
     USER_DEFINED,
     Piece,
 )
-from tokfw_plugins.format_sentencepiece._protobuf import Message, Span, damage, fields, text_and_float
+from tokfw_plugins.format_sentencepiece._protobuf import (
+    Message,
+    Span,
+    damage,
+    fields,
+    short_first_fields,
+    text_and_float,
+)
 from tokfw_plugins.format_sentencepiece._standard import standard_normalizer
 
 _PIECES, _TRAINER, _NORMALIZER, _DENORMALIZER = 1, 2, 3, 5
@@ -30,7 +38,8 @@ _ROLES = {"bos_token": (46, "<s>"), "eos_token": (47, "</s>"), "pad_token": (48,
 def read_model(path: Path, convert_to: object = None) -> Spec:
     """The spec that gives sentencepiece's ids, or with `convert_to` that which transformers makes."""
     data = read_bytes(path)
-    parts = _parts(data)
+    ends = short_first_fields(data)
+    parts = _parts(data, ends[-1])
     trainer, normalizer, denormalizer = (
         Message(data, *parts[n]) for n in (_TRAINER, _NORMALIZER, _DENORMALIZER)
     )
@@ -39,7 +48,8 @@ def read_model(path: Path, convert_to: object = None) -> Spec:
         raise LoadError(
             f"model_type {trainer.get(3, 1)} cannot be read, only 1 (Unigram), 2 (BPE) and 4 (char)"
         )
-    pieces = [_piece(data, span) for span in parts[_PIECES]]
+    pieces = [_piece(data, start + 2, end) for start, end in pairwise(ends)]
+    pieces += [_piece(data, *span) for span in parts[_PIECES]]
     _check(pieces, byte_fallback)
     options = _normalizer(normalizer, trainer, pieces)
     about = {"format": f"SentencePiece ({algorithm})", **_roles(trainer, pieces)}
@@ -56,13 +66,15 @@ def read_model(path: Path, convert_to: object = None) -> Spec:
     }
 
 
-def _parts(data: bytes) -> dict[int, list[Span]]:
+def _parts(data: bytes, start: int) -> dict[int, list[Span]]:
+    """Where the messages from `start` on lie, by the number of their field."""
     parts = defaultdict(list)
-    for number, value in fields(data, Span(0, len(data))):
+    for number, value in fields(data, Span(start, len(data))):
         if isinstance(value, Span):
             parts[number].append(value)
         elif number <= _DENORMALIZER:
-            raise damage(parts[_PIECES][-1].end, f"field {number}, from here on, is not a message")
+            position = parts[_PIECES][-1].end if parts[_PIECES] else start
+            raise damage(position, f"field {number}, from here on, is not a message")
     # A file that is cut between two fields is still good protobuf, and its options come last.
     if not parts[_TRAINER] and not parts[_NORMALIZER]:
         raise damage(len(data), "the file ends among its pieces")
@@ -71,14 +83,14 @@ def _parts(data: bytes) -> dict[int, list[Span]]:
     return parts
 
 
-def _piece(data: bytes, span: Span) -> Piece:
-    if usual := text_and_float(data, span):
+def _piece(data: bytes, start: int, end: int) -> Piece:
+    if usual := text_and_float(data, start, end):
         piece = Piece(*usual, NORMAL)
     else:
-        message = Message(data, span)
+        message = Message(data, Span(start, end))
         piece = Piece(message.get(1, ""), message.get(2, 0.0), message.get(3, NORMAL))
     if not piece.text or not math.isfinite(piece.score) or not NORMAL <= piece.kind <= BYTE:
-        raise damage(span.start, f"no piece can have the text, score and type {tuple(piece)!r:.80}")
+        raise damage(start, f"no piece can have the text, score and type {tuple(piece)!r:.80}")
     return piece
 
 

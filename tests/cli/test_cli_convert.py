@@ -199,4 +199,5 @@ def test_bad_option_is_named(flags, message):
 def test_tokenizers_own_setting_for_special_tokens_applies_without_the_flag(command):
     flagged = run(command, "demo", "<|endoftext|>", "--split-special-tokens").stdout
     assert run(command, source(split_special_tokens=True), "<|endoftext|>").stdout == flagged
-    assert run(command, "demo", "<|endoftext|>").stdout != flagged
+    unsplit = run(command, source(split_special_tokens=True), "<|endoftext|>", "--no-split-special-tokens")
+    assert run(command, "demo", "<|endoftext|>").stdout == unsplit.stdout != flagged

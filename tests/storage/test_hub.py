@@ -337,6 +337,24 @@ def test_cache_that_another_program_filled_without_the_config_is_reported(hub, t
     assert "no tokenizer_config.json" in warning
 
 
+@pytest.mark.parametrize(
+    ("files", "lacking"),
+    [
+        ({"tokenizer.json": words("?"), "chat_template.jinja": "a"}, ["generation_config.json"]),
+        ({"tokenizer.json": words("?")}, []),
+        ({"vocab.txt": "[UNK]"}, ["config.json"]),
+    ],
+)
+def test_cache_that_another_program_filled_is_reported_if_it_may_lack_what_counts(
+    hub, tmp_path, files, lacking
+):
+    storage = tmp_path / f"models--{hub.repo.replace('/', '--')}"
+    model_folders.write(storage / "snapshots" / digest(FILES), files | {"tokenizer_config.json": {}})
+    model_folders.write(storage / "refs", {"main": digest(FILES)})
+    warnings = hub.load(hub.repo, cache_dir=str(tmp_path), local_files_only=True)["warnings"]
+    assert [warning.split()[5] for warning in warnings] == lacking
+
+
 def test_cache_of_a_model_that_has_no_config_is_complete(hub):
     hub.revisions["main"] = {"tokenizer.json": words("?")}
     hub.load(hub.repo)

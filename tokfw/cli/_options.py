@@ -35,12 +35,11 @@ encoding_option = click.option(
 
 
 def special_token_options(command: Command) -> Command:
-    """Adds two flags, which reach the command as the keywords that `Tokenizer.encode` takes."""
+    """Adds flags, which reach the command as the keywords that `Tokenizer.encode` takes."""
     command = click.option(  # left out, it gives None, and the tokenizer's own setting applies
-        "--split-special-tokens",
-        is_flag=True,
+        "--split-special-tokens/--no-split-special-tokens",
         default=None,
-        help="Read special tokens in the text as plain text.",
+        help="Read special tokens in the text as plain text, or not. Few tokenizers do so by default.",
     )(command)
     return click.option(
         "--no-special-tokens",

@@ -9,6 +9,7 @@ from sentencepiece import sentencepiece_model_pb2
 
 import tokfw
 from tokfw import InputError, LoadError, TokfwWarning
+from tokfw_plugins.families_sentencepiece import _languages
 
 BYTES = {"model_type": "bpe", "byte_fallback": True, "vocab_size": 380, "normalization_rule_name": "identity"}
 LLAMA = BYTES | {"remove_extra_whitespaces": False, "user_defined_symbols": "<tool>"}
@@ -133,7 +134,25 @@ def test_nllb_has_its_languages_between_the_pieces_and_the_mask(tmp_path):
     """The released models have 256,001 pieces, then eng_Latn at 256,047, and the mask at 256,203."""
     tok = tokfw.load(folder(tmp_path, "Nllb", FAIRSEQ, BPE))
     last_piece = len(tok.model.get_vocab()) - 1
-    assert [tok.token_to_id(token) - last_piece for token in ("eng_Latn", "<mask>")] == [47, 203]
+    places = {"eng_Latn": 47, "fra_Latn": 57, "zsm_Latn": 125, "zul_Latn": 202, "<mask>": 203}
+    assert {token: tok.token_to_id(token) - last_piece for token in places} == places
+
+
+def test_language_that_fine_tuning_added_to_nllb_moves_no_other(tmp_path):
+    listed = [*({"content": code} for code in _languages.NLLB), "tyv_Cyrl"]
+    tok = tokfw.load(folder(tmp_path, "Nllb", FAIRSEQ, BPE, {"additional_special_tokens": listed}))
+    last_piece = len(tok.model.get_vocab()) - 1
+    ids = [tok.token_to_id(token) - last_piece for token in ("eng_Latn", "<mask>", "tyv_Cyrl")]
+    assert ids == [47, 203, 204]
+
+
+def test_tokenizer_json_that_lacks_the_language_of_its_class_stands_with_a_warning(tmp_path):
+    words = {"model": {"type": "WordLevel", "vocab": {"?": 0, "a": 1}, "unk_token": "?"}}
+    path = write(tmp_path, {"tokenizer.json": words, "config.json": {"model_type": "mbart"}})
+    with pytest.warns(tokfw.TokfwWarning, match="src_lang.*left as the tokenizer.json has it"):
+        assert tokfw.load(path).encode("a").ids == [1]
+    with pytest.raises(tokfw.InputError, match="src_lang must be a language"):
+        tokfw.load(path, src_lang="fr_XX")
 
 
 @pytest.mark.parametrize(

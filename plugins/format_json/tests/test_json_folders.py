@@ -4,6 +4,7 @@ import pytest
 
 import tokfw
 from tokfw import LoadError, TokfwWarning
+from tokfw._discovery.registry import registry
 
 WORDS = {"model": {"type": "WordLevel", "vocab": {"?": 0, "<s>": 1, "</s>": 2, "a": 3}, "unk_token": "?"}}
 VOCAB = {token: i for i, token in enumerate(["a", "Ġ", "Ġa", "#", "##", "<|endoftext|>", "<s>", "</s>"])}
@@ -151,3 +152,47 @@ def test_vocab_txt_keeps_case_if_its_config_says_so(folder):
 def test_cased_vocab_txt_without_a_config_is_reported(folder):
     with pytest.warns(TokfwWarning, match="do_lower_case"):
         tokfw.load(folder({"vocab.txt": BERT + "The\n"}))
+
+
+@pytest.mark.parametrize("name", ["generation_config.json", "config.json", "chat_template.json"])
+@pytest.mark.parametrize(
+    "content", ["", '{"eos_token_id": 2,}', "version https://git-lfs.github.com/spec/v1"]
+)
+def test_damage_to_a_file_that_the_ids_do_not_need_is_a_warning(folder, name, content):
+    with pytest.warns(TokfwWarning, match=f"^{name} .* It is left out, so .* may be missing"):
+        assert with_config(folder, {"eos_token": "</s>"}, **{name: content}).eos_token_id == 2
+
+
+def test_damaged_model_config_is_an_error_if_nothing_else_names_the_class(folder):
+    with pytest.raises(LoadError, match=r"config\.json is cut off"):
+        tokfw.load(folder({"vocab.txt": BERT, "config.json": '{"model_type": "mp'}))
+
+
+@pytest.fixture
+def plugin(monkeypatch):
+    """Puts a function before the installed implementations of `tokfw_read`."""
+    others = registry().hook.tokfw_read
+    return lambda read: monkeypatch.setitem(
+        vars(registry().hook), "tokfw_read", lambda **given: read(**given) or others(**given)
+    )
+
+
+@pytest.mark.parametrize("config", [{}, {"tokenizer_class": "ThirdPartyTokenizer"}])
+def test_plugin_that_knows_a_vocabulary_file_wins_over_the_fallback_family(folder, plugin, config):
+    def read(options, **_):
+        assert options == {"dialect": 1}
+        options.clear()
+        return dict(WORDS)
+
+    plugin(read)
+    path = folder({"vocab.txt": "a b", "tokenizer_config.json": config | {"eos_token": "</s>"}})
+    tok = tokfw.load(path, dialect=1)
+    assert (tok.normalizer, tok.encode("a</s>").ids, tok.eos_token_id) == (None, [3, 2], 2)
+
+
+def test_plugin_may_load_a_vocabulary_file_while_its_folder_is_being_read(folder, plugin):
+    def read(path, **_):
+        return tokfw.load(path.with_name("vocab.txt")).to_spec() if path.suffix == ".model" else None
+
+    plugin(read)
+    assert tokfw.load(folder({"tokenizer.model": "x", "vocab.txt": BERT})).encode("AB").ids == [2, 5, 6, 3]
