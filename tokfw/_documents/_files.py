@@ -22,6 +22,10 @@ _HEAD = 1 << 16
 _JSON_SUFFIXES = {".json", ".jsonl", ".jsonlines", ".ldjson", ".ndjson"}
 _CSV_SUFFIXES = {".csv", ".tsv", ".tab"}
 _MARKUP_SUFFIXES = {".htm", ".html", ".xhtml", ".xml"}
+# How JSON can start. Where no suffix vouches for it, only the stricter patterns count.
+_RECORD, _INDENTED_RECORD = r'\{\s*"', r'\{\s*\n\s*"'
+_ARRAY, _ARRAY_OF_RECORDS = r'\[\s*([{"\]]|\Z)', r'\[\s*(\{\s*"|\]\Z)'
+_MESSAGES = r'\[\s*\{\s*"(role|content)"'
 # Each of these is valid UTF-8 at times, and would pass for plain text.
 _NOT_DOCUMENTS = {
     rb"(?s).{257}ustar(?:\x0000|  \x00)": "is a tar archive. Unpack it first.",
@@ -79,6 +83,7 @@ class _Examiner:
         self.maybe_records: list[str] = []
 
     def examine(self, path: str) -> InputFile:
+        """What a file is. Content that cannot be documents is an InputError."""
         is_piped = path == STANDARD_INPUT
         name, file_name = ("standard input", "") if is_piped else (path, parts_of(path)[-1].lower())
         if is_piped:
@@ -102,19 +107,14 @@ class _Examiner:
         codec = codecs.lookup(codec_of(head, self._encoding)).name.removesuffix("-sig")
         start = head.decode(codec, SPOIL).removeprefix("\ufeff").strip()
         format = self._text_format(suffix, start, len(head) == _HEAD, is_piped)
-        if (
-            named_as_archive and not compression
-        ):  # a download may be unpacked and keep its name, or have failed
+        if named_as_archive and not compression:
             self._check_unpacked(name, suffix, start, format)
         if format in ("jsonl", "lines") and "\r" in start and "\n" not in start:
             raise _refusal(name, "ends its lines with CR alone. Convert it, as with: tr '\\r' '\\n'")
         if self._field.chat and format in ("text", "lines") and start:
             raise _refusal(name, "is plain text, and conversations must be records, as in JSON Lines.")
-        if (
-            format == "text"
-            and "\n" in start
-            and (is_piped or _csv.is_header(start.partition("\n")[0], self._field.name))
-        ):
+        first, _, rest = start.partition("\n")
+        if format == "text" and rest and (is_piped or _csv.is_header(first, self._field.name)):
             self.maybe_records.append(name)
         if may_be_utf_16(head, self._encoding):
             self.with_nuls.append(name)
@@ -124,18 +124,17 @@ class _Examiner:
     def _text_format(self, suffix: str, start: str, is_cut: bool, is_piped: bool) -> Format:
         """The format of a file whose text begins with `start`, and goes on beyond that if `is_cut`."""
         first, _, rest = start.partition("\n")
-        is_one_line = _is_json(first) or (is_cut and not rest)
-        # A line of conversations may be a bare list of messages, which is no array of records.
-        is_message_list = self._field.chat and re.match(r'\[\s*\{\s*"(role|content)"', first) and is_one_line
-        if suffix in _JSON_SUFFIXES or is_piped or (suffix == "" and not self._lines):
-            is_array = re.match(r'\[\s*(\{\s*"|\]\Z)' if suffix == "" else r'\[\s*([{"\]]|\Z)', start)
-            if is_array and is_message_list:
-                return "jsonl"
-            if is_array and not (_is_json(first) and rest and suffix not in ("", ".json")):
+        is_named_json = suffix in _JSON_SUFFIXES
+        starts_with_a_value = _is_json(first) or (is_cut and not rest)
+        if is_named_json or is_piped or (not suffix and not self._lines):
+            if re.match(_ARRAY if is_named_json else _ARRAY_OF_RECORDS, start):
+                # An array can also be the first of many lines: a conversation, or else a bad record.
+                is_conversation = self._field.chat and starts_with_a_value and re.match(_MESSAGES, first)
+                is_one_of_many = suffix not in ("", ".json") and rest and _is_json(first)
+                return "jsonl" if is_conversation or is_one_of_many else "json"
+            if re.match(_INDENTED_RECORD, start) and (is_named_json or is_piped):
                 return "json"
-            if re.match(r'\{\s*\n\s*"', start) and (suffix or is_piped):
-                return "json"
-        if suffix in _JSON_SUFFIXES or (suffix != ".txt" and re.match(r'\{\s*"', first) and is_one_line):
+        if is_named_json or (suffix != ".txt" and re.match(_RECORD, first) and starts_with_a_value):
             return "jsonl"
         if self._lines:
             return "lines"
@@ -144,6 +143,7 @@ class _Examiner:
         return "text"
 
     def _check_unpacked(self, name: str, suffix: str, start: str, format: Format) -> None:
+        """A file with an archive's name that is none has been unpacked, or its download has failed."""
         is_plain = format in ("text", "lines")
         # A page in the place of records fails as a record too, but that error would not name the cause.
         is_suspect = suffix not in _MARKUP_SUFFIXES if is_plain else start.startswith("<")

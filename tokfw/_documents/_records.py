@@ -17,6 +17,7 @@ _DECODERS = {False: json.JSONDecoder(parse_int=float), True: json.JSONDecoder()}
 
 
 def decoder_for(field: Field) -> json.JSONDecoder:
+    """A conversation's numbers reach its template, so they must stay as they are."""
     return _DECODERS[field.chat]
 
 

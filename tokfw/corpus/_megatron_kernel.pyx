@@ -1,4 +1,8 @@
-"""A faster copy of `_megatron.low_halves`."""
+"""Narrows ids from 32 bits to 16: a faster copy of `_megatron.low_halves`.
+
+The ids are little-endian and below 65,536, so each one's first two bytes are all of it: 05 01 00 00 becomes
+05 01. The bytes are only moved and never read as numbers, so the machine's own byte order does not matter.
+"""
 
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy

@@ -113,6 +113,7 @@ class _Run:
         self.reused = self.read = 0
 
     def run(self, found: list[Found], earlier: Earlier | None, drop_missing: bool) -> Manifest:
+        """Brings the folder up to date with the files that were found, and gives its manifest."""
         copy = draft_name(self._folder.progress)  # for standard input
         try:
             if earlier and _release_0_1.began(earlier.manifest):
@@ -168,6 +169,10 @@ class _Run:
         )
 
     def _encode(self, files: list[InputFile], earlier: Earlier | None, record_tasks: bool) -> Manifest:
+        """Plans the tasks around the shards that can be kept, and makes the others.
+
+        A run under the rules of 0.1 records no tasks, since their absence is what marks it.
+        """
         inputs = self._survey(files)
         kept = _changes.kept_groups(earlier.manifest.inputs, inputs) if earlier else []
         breaks = {position for group in kept for position in (group.positions.start, group.positions.stop)}
