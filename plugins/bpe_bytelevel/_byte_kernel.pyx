@@ -63,6 +63,7 @@ cdef class ByteKernel(MergingKernel):
 
     cdef Lexicon whole_words
     cdef size_t longest_whole
+    cdef bytearray sizes  # of the tokens, by id
     cdef uint32_t[256] byte_ids
     cdef CharacterIds numbers  # of the items of `characters`
     cdef Character* characters
@@ -84,14 +85,20 @@ cdef class ByteKernel(MergingKernel):
     def __dealloc__(self):
         free(self.characters)
 
+    def token_sizes(self):
+        return bytes(self.sizes)
+
     cdef read_tokens(self, dict vocab, Origins origins, Rivals rivals):
         """Without `origins`, every token is a whole word."""
         cdef TokenBytes data = TokenBytes()
         cdef uint32_t id_
         self.whole_words = Lexicon({}, len(vocab) if origins is None else origins.count)
+        self.sizes = bytearray(len(vocab))
         for token, id_ in vocab.items():
             if id_ >= NO_ID or not data.read(token):
                 continue
+            if id_ < len(self.sizes) and data.text.size < 256:
+                self.sizes[id_] = data.text.size
             rivals.add_token(id_, data.text.data, data.text.size)
             if origins is None or (data.text.size <= SHORT_TOKEN and origins.of[id_].time > BYTE_TIME):
                 self.whole_words.add(data.text.data, data.text.size, id_)

@@ -65,6 +65,18 @@ cdef class UnigramKernel(ModelKernel):
     def __dealloc__(self):
         free_table(self.by_id, self.piece_count * sizeof(Piece))
 
+    def token_sizes(self):
+        cdef bytearray sizes = bytearray(self.piece_count)
+        cdef size_t id_
+        for id_ in range(self.piece_count):
+            if self.by_id[id_].size < 256:
+                sizes[id_] = self.by_id[id_].size
+        # The unknown token and the byte tokens stand for text that no piece covers, of any size.
+        for varies in [self.unk_id] + [self.byte_ids[id_] for id_ in range(256)]:
+            if 0 <= varies < len(sizes):
+                sizes[varies] = 0
+        return bytes(sizes)
+
     cdef read_pieces(self, vocab):
         cdef size_t id_
         self.piece_count, self.reach = len(vocab), 8

@@ -1,6 +1,7 @@
 """The compiled encoder gives what its definition gives, and reads no more of a text than it needs."""
 
 import contextlib
+import itertools
 import json
 import random
 import tracemalloc
@@ -15,6 +16,10 @@ import tokfw
 from tokfw import InputError, Padding, Place, Slot, Special, Truncation
 from tokfw._encoding.encoder import Encoder
 from tokfw._encoding.sources import OffsetUnit
+from tokfw._pipeline.pipeline import Pipeline
+from tokfw._pipeline.steps import steps_of
+from tokfw_plugins import pre_tokenizers
+from tokfw_plugins.unigram import Unigram
 from tokfw_plugins.wordlevel import WordLevel
 
 compiled = pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
@@ -128,6 +133,23 @@ def test_threads_fill_the_same_matrices():
     assert arrays["input_ids"].tolist() == [encoding.ids for encoding in encodings]
     assert arrays["attention_mask"].tolist() == [encoding.attention_mask for encoding in encodings]
     assert arrays["token_type_ids"].tolist() == [encoding.type_ids for encoding in encodings]
+
+
+@compiled
+@pytest.mark.parametrize("byte_fallback", [False, True])
+@pytest.mark.parametrize("mark", ["▁", "a"])  # the second makes Metaspace cut a cached word again
+def test_offsets_that_follow_from_cached_ids_are_those_of_the_model(byte_fallback, mark):
+    pieces = ["<unk>", "▁", "a", "b", "ab", "▁a", "é", "<0xE7>", "<0x8C>", "<0xAB>"]
+    tok = tokfw.Tokenizer(
+        Unigram([(piece, -1.0) for piece in pieces], 0, byte_fallback),
+        pre_tokenizer=[pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(mark)],
+    )
+    twin = Pipeline(tok._vocabulary, [], steps_of(tok.pre_tokenizer), tok.model)
+    # Five unknown bytes are as many as "<unk>" has, and two of 猫 as many as "<0xE7>".
+    for parts in itertools.product(["ab", "é", "xxxxx", "猫猫", "<unk>", " b"], repeat=3):
+        encoding, wanted = tok.encode("".join(parts)), twin.trace("".join(parts), False)
+        assert (encoding.offsets, encoding.word_ids) == (wanted.offsets, wanted.words.tolist())
+        assert encoding.tokens == [wanted.texts.get(i) or pieces[id_] for i, id_ in enumerate(wanted.ids)]
 
 
 # Stopping early

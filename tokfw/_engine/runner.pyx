@@ -55,6 +55,7 @@ cdef class Worker:
         self.levels = levels
         make_room(&self.ids_cache)
         make_room(&self.trace_cache)
+        self.work.ids_cache = &self.ids_cache
 
     def __dealloc__(self):
         cdef size_t i
@@ -84,6 +85,7 @@ cdef class Worker:
         cdef Level* level
         cdef size_t i
         release(&self.work.text, most)
+        release(&self.work.known_ids, most)
         release(&self.texts, most)
         release(&self.sequences, most)
         release(&self.numbers, most)

@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 from tokfw._engine.cache cimport Cache
 from tokfw._engine.window cimport Window
 from tokfw.kernel.base cimport VERBATIM, Edits, ModelKernel, Tokens
-from tokfw.kernel.buffers cimport Bytes, Spans, byte
+from tokfw.kernel.buffers cimport Bytes, Ints, Spans, byte
 
 cdef enum:
     START, INSIDE, CONTINUING, PLACES
@@ -35,6 +35,11 @@ cdef struct Work:
     Level* levels
     Tokens tokens
     Cache* cache
+    # Where offsets are wanted: the cache of the calls for ids alone, the ids that it has for this word,
+    # and the index in `tokens.values` of that word's first token.
+    const Cache* ids_cache
+    Ints known_ids
+    size_t known_from
     bint split_special
     # Whether the text that the next stage gets is only the start of one. That stage takes the flag, works on
     # what the rest cannot change, and sets the flag again for its last piece. The model skips such a piece.
@@ -57,6 +62,9 @@ cdef class Stages:
     cdef size_t[PLACES] placed
     cdef list owned
     cdef ModelKernel model
+    cdef bytes owned_sizes
+    cdef const byte* token_sizes  # as `ModelKernel.token_sizes` gives them, for the ids below `size_count`
+    cdef size_t size_count
     cdef object tokenize_in_python
 
     cdef int read(self, Work* work, int place) except -1 nogil

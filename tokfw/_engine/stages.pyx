@@ -35,6 +35,8 @@ cdef class Stages:
     ):
         self.owned, self.count, self.first_of_model = plans, len(plans), first_of_model
         self.model, self.tokenize_in_python = model, tokenize_in_python
+        self.owned_sizes = model.token_sizes() or b""
+        self.token_sizes, self.size_count = self.owned_sizes, len(self.owned_sizes)
         self.stages = <Stage*>calloc(self.count + 1, sizeof(Stage))
         if not self.stages:
             raise MemoryError
@@ -264,6 +266,8 @@ cdef class Stages:
     cdef int tokenize(self, Work* work, const byte* word, size_t size) except -1 nogil:
         cdef Ints* values = &work.tokens.values
         cdef size_t i, first = values.size
+        if work.known_ids.size and put_known_tokens(self, work, size):
+            return 0
         if self.model.tokenize(word, size, &work.tokens) == DECLINED:
             values.size = first
             with gil:
@@ -332,12 +336,36 @@ cdef int through_cache(
     if recall(work.cache, key, word, size, values):
         return refuse_growth() if values.size > work.most_values else 0
     reserve(values, 0)  # `remember` reads from it, even for a word that has no tokens
+    # Offsets are mostly wanted for a text whose ids were just read. They spare the model a second search.
+    cdef bint looks_for_ids = work.tokens.tracking and stages.size_count and not work.known_ids.size
+    if looks_for_ids:
+        recall(work.ids_cache, key, word, size, &work.known_ids)
+        work.known_from = first
     work.missed += 1
     stages.run(work, index + 1, word, size)
     work.missed -= 1
+    if looks_for_ids:
+        work.known_ids.size = 0
     if work.texts_kept == texts_kept:  # the cache has no room for a token's own text
         remember(work.cache, key, word, size, values.data + first, values.size - first)
     return 0
+
+
+cdef int put_known_tokens(Stages stages, Work* work, size_t size) except -1 nogil:
+    """Takes a word's tokens from the known ids, by their sizes. Returns False if one of them has no size."""
+    cdef size_t first = work.tokens.values.size, at = 0, i
+    cdef uint32_t id_
+    # Later stages may have cut the cached word into several, whose first ones have their tokens already.
+    for i in range((first - work.known_from) // 3, work.known_ids.size):
+        id_ = work.known_ids.data[i]
+        if id_ >= stages.size_count or not stages.token_sizes[id_]:
+            break
+        put_token(&work.tokens, id_, at, at + stages.token_sizes[id_])
+        at += stages.token_sizes[id_]
+        if at == size:
+            return True
+    work.tokens.values.size = first
+    return False
 
 
 cdef void undo_edits(Ints* values, size_t first, const Edits* edits) noexcept nogil:

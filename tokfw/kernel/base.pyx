@@ -58,6 +58,13 @@ cdef class ModelKernel:
         """A kernel for byte-level words not yet spelt in the alphabet, or None. It may not decline."""
         return None
 
+    def token_sizes(self):
+        """A bytes object with the number of bytes that each id covers, or 0 where that varies; or None.
+
+        Give it only if a word's tokens always cover all of it, end to end. Offsets then follow from the ids.
+        """
+        return None
+
     cdef int tokenize(self, const byte* word, size_t size, Tokens* tokens) except -1 nogil:
         return DECLINED
 
