@@ -81,7 +81,6 @@ def command(
     if options["template"] is not None and not options["chat"]:
         raise click.UsageError("--template needs --chat")
     options["template"] = template_text(options["template"], options["encoding"])
-    options["split_special_tokens"] = options["split_special_tokens"] or None  # then the tokenizer decides
     with contextlib.redirect_stdout(sys.stderr):  # Ray prints its news, such as the death of a worker
         summary = corpus.tokenize(
             tok if eos_token is None else tok.replace(eos_token=eos_token),

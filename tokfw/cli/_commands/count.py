@@ -56,7 +56,6 @@ def command(
 
     A file that cannot be read is reported and left out of the total, and the exit status is then 1.
     """
-    options["split_special_tokens"] = options["split_special_tokens"] or None  # then the tokenizer decides
     with contextlib.ExitStack() as stack:
         if field is None and not lines:
             files = [
