@@ -51,9 +51,8 @@ def block_of(rows: Any, first: int, field: Field, stored_per_row: float) -> Bloc
     if field.chat:
         numbered = [(first + i, rows.slice(i, 1)) for i in range(len(rows))]
         return Block(partial(batch_of, numbered, partial(_conversation, field=field)), rows.nbytes, stored)
-    values = (
-        rows.column(field.name).cast(pyarrow().large_binary()).to_pylist()
-    )  # the UTF-8 is not checked yet
+    # pyarrow has not checked the UTF-8, and as bytes a bad text spoils only its own row.
+    values = rows.column(field.name).cast(pyarrow().large_binary()).to_pylist()
     size = sum(map(len, filter(None, values))) + len(values)
     return Block(partial(batch_of, list(enumerate(values, first)), partial(_text, field=field)), size, stored)
 
