@@ -7,8 +7,9 @@ from tokfw import Edit
 Step = tuple[str, int]
 """A new character, and how many old ones it uses up.
 
-It stands for the first of those, or with none for the last that was used. Only the count matters:
-marks that change places do not take their offsets along.
+In offsets, it stands for the first old character that it uses up. If it uses up none, it stands for the
+last one that an earlier step has used. Only the count matters, so marks that NFD reorders do not take their
+offsets along. NFD turns "é" into the steps ("e", 1) and (U+0301, 0), and NFC turns those two into ("é", 2).
 """
 
 

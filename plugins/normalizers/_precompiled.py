@@ -69,7 +69,11 @@ class Precompiled(Normalizer):
 
 
 def _steps(replacements: Iterable[tuple[int, str]]) -> Iterator[Step]:
-    """Pairs new characters with old ones. Old ones left over go to the last new one, even an earlier one."""
+    """Pairs each replacement's new characters with its old ones, as tokenizers does.
+
+    Old characters that are left over are used up by the last new character so far. After an empty
+    replacement, that is one of an earlier replacement.
+    """
     last, used = "", 0
     for length, new in replacements:
         for i, char in enumerate(new):

@@ -1,4 +1,4 @@
-"""Unicode as tokenizers' normalizers know it, whatever version Python has."""
+"""The Unicode data that the normalizers of tokenizers use, whichever version of Unicode Python has."""
 
 from bisect import bisect_right
 from collections.abc import Iterator

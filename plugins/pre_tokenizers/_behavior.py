@@ -48,7 +48,7 @@ def _stretches(length: int, matches: Iterable[Span], invert: bool) -> Iterator[t
 
 
 def cut_kernel(scanner_kernel: Any, behavior: Behavior, invert: bool = False) -> object | None:
-    """The kernel of a pre-tokenizer that does nothing but `cut`, if its scanner has one."""
+    """The kernel for a pre-tokenizer whose `split` only calls `cut`, or None if its scanner has no kernel."""
     from tokfw.kernel.base import PreTokenizerKernel
     from tokfw_plugins.pre_tokenizers._kernel import Cut
 

@@ -1,7 +1,7 @@
 """Pre-tokenizers that cut where the class of the characters changes.
 
-The classes are the reference's own, each from another version of Unicode, so `str.isnumeric` and its
-kin would not do.
+The classes are those of tokenizers, which takes each from a different version of Unicode. So methods such
+as `str.isnumeric` would give other cuts.
 """
 
 import functools

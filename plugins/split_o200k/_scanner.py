@@ -45,7 +45,7 @@ def word_end(classes: bytes, start: int) -> int:
 
 
 def tailed_end(classes: bytes, start: int) -> int:
-    """Matches `HEAD*TAIL+`. With no tail after it, the head ends at its last character that can be one."""
+    """Matches `HEAD*TAIL+`. If no TAIL follows the head, the match ends after the last one inside it."""
     end = run_end(classes, start, HEAD)
     if classes[end] & TAIL:
         return run_end(classes, end, TAIL)

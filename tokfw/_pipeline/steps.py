@@ -13,7 +13,7 @@ from tokfw.text import to_alphabet
 
 
 class Step(NamedTuple):
-    """A component, and what runs in its stead at each `Place`."""
+    """A component, and the variant of it that runs at each `Place`. None means that nothing runs there."""
 
     component: Normalizer | PreTokenizer
     at: dict[Place, Normalizer | PreTokenizer | None]
@@ -66,7 +66,7 @@ def spans_of(component: PreTokenizer, text: str) -> Iterator[tuple[int, int]]:
 
 
 def overrides(component: Component, method: str) -> bool:
-    """Whether a pre-tokenizer has more than the default for this method."""
+    """Whether the component overrides this method of `PreTokenizer`."""
     return getattr(type(component), method) is not getattr(PreTokenizer, method, None)
 
 

@@ -17,7 +17,7 @@ _QUANTIFIER = r"([?*+]|\{[0-9]+\}|\{[0-9]*,[0-9]*\})(\??)(\+?)"
 
 
 def to_oniguruma(pattern: str) -> str:
-    """An Oniguruma pattern with the matches that this one has in tiktoken, or a LoadError."""
+    """Translates a pattern from tiktoken's dialect to Oniguruma's. Raises a LoadError if it cannot."""
     rewritten = _Rewriter(as_pattern({"Regex": pattern})["Regex"]).rewrite()
     compile_pattern({"Regex": rewritten})
     return rewritten

@@ -82,7 +82,7 @@ def as_pattern(value: str | Mapping[str, str]) -> dict[str, str]:
 
 
 def compile_pattern(pattern: Mapping[str, str]) -> Scanner:
-    """A scanner for a pattern. It is a plugin's if one claims the pattern, and otherwise compiled here."""
+    """Returns a scanner for `{"Regex": ...}` or `{"String": ...}`: a plugin's, or else one compiled here."""
     ((kind, source),) = as_pattern(pattern).items()
     if kind == "Regex" and (claimed := registry().hook.tokfw_scanner(pattern=source)) is not None:
         return _Checked(claimed)

@@ -20,7 +20,7 @@ def trim_spaces(token: str, start: int, end: int, has_prefix_space: bool) -> tup
 
 
 def as_token_and_id(value: object) -> tuple[str, int]:
-    """Converts a field that a file holds as `["[SEP]", 102]`."""
+    """An attrs converter for a field that files hold as a token and its id, such as `["[SEP]", 102]`."""
     match value:
         case [str(token), int(id_)] if type(id_) is int and 0 <= id_ < 2**32:
             return token, id_

@@ -36,6 +36,7 @@ def class_table(classes: Iterable[tuple[int, Iterable[tuple[int, int]]]], other:
 
 
 def unpack(steps: str) -> Ranges:
+    """Reads a generated table, in which each number is the step to the next start or end of a range."""
     ends = accumulate(map(int, steps.split()))
     return tuple(zip(ends, ends, strict=True))
 
