@@ -293,6 +293,16 @@ def test_a_long_conversation_is_rendered_as_often_as_a_short_one(monkeypatch):
     assert sorted(sizes) == [1, 2, 400]
 
 
+def test_an_empty_answer_has_its_span_in_a_loop_over_positions():
+    template = (
+        "{% for i in range(messages | length) %}{% set m = messages[i] %}" + HEAD + "{{ m.content }}<e>"
+        "{% endfor %}{{ '<|im_start|>assistant\n' if add_generation_prompt }}"
+    )
+    encoding = Chat(TOK, template).encode([user("Q"), assistant(""), user("R")])
+    start, end = encoding.message_spans[1]
+    assert TOK.decode(encoding.ids[start:end], False) == PROMPT + "<e>"
+
+
 def test_spans_leave_out_what_stands_before_the_first_message_and_after_the_last():
     template = "<b>Be brief." + prompted(HEAD + "{{ m.content }}<e>\n", PROMPT)
     encoding = Chat(TOK, template).encode([user("Q"), assistant(""), user("")], add_generation_prompt=True)

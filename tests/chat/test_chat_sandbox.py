@@ -160,3 +160,13 @@ def test_the_limits_grow_with_the_conversation():
     assert len(Chat(DEMO, "{{ (messages[0].content | trim) + '!' }}").render(long)) == 10_000_000
     assert Chat(DEMO, "{{ messages[0].content.replace('word word word word word ', '') }}").render(long) == ""
     assert Chat(DEMO).render(HI * 5000).count("Hi") == 5000
+
+
+@pytest.mark.parametrize("use", ["table[other]", "{key: 1, other: 2}"])
+def test_comparing_long_keys_counts_as_work(use):
+    template = (
+        "{% set key, other = 'a' * 1000000, 'a' * 1000000 %}{% set table = {key: 1} %}"
+        "{% for i in range(5000) %}{% set found = " + use + " %}{% endfor %}"
+    )
+    with pytest.raises(InputError, match="steps"):
+        Chat(tokfw.load("demo"), template).render([])

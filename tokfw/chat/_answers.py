@@ -17,6 +17,9 @@ from tokfw.chat._mask import inexact
 from tokfw.chat._messages import REASONING, RESULTS, Message, has_calls
 from tokfw.chat._tokens import Tokens
 
+# No turn is closed by more. The bound keeps each of many empty messages from searching all that follows.
+_MOST_CLOSING_MARKERS = 64
+
 
 class Answers:
     """Walks through a conversation once. Wherever an answer's edge is in doubt, it raises InputError."""
@@ -148,7 +151,7 @@ class Answers:
         limit = min(self._layout.start_of_words_after(start, but=i), self._end_of_next_block(i))
         own = self._own_end_marker(i, start, end_of_words, limit, expected)
         end = own.end if own else end_of_words
-        following = self._tokens.markers_in(end, limit)
+        following = self._tokens.markers_in(end, limit, most=1)
         adjoining = following[0] if following and not self._text[end : following[0].start].strip() else None
         if own and own.id in self._framing.stop_ids:
             return own
@@ -169,7 +172,7 @@ class Answers:
         self, i: int, start: int, end_of_words: int, limit: int, expected: list[int]
     ) -> Marker | None:
         """The last marker that the template writes for the turn."""
-        following = self._tokens.markers_in(end_of_words, limit)
+        following = self._tokens.markers_in(end_of_words, limit, _MOST_CLOSING_MARKERS)
         block_end = self._layout.blocks.get(i, (0, -1))[1]
         if matches := [marker for marker in following if marker.id in expected[-1:]]:
             matches = matches[: expected.count(expected[-1])]
@@ -182,7 +185,7 @@ class Answers:
         return matches[-1] if matches else None
 
     def _end_of_next_block(self, i: int) -> int:
-        """An end marker comes no later than this. Without it, empty messages would each search to the end."""
+        """An end marker comes no later than this, also where the next message has no words."""
         blocks = self._layout.blocks
         is_in_order = i in blocks and i + 1 in blocks and blocks[i][1] <= blocks[i + 1][0]
         return blocks[i + 1][1] if is_in_order else self._layout.length

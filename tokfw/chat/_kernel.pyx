@@ -148,7 +148,8 @@ cdef class SandboxKernel:
         return super().getattr(obj, attribute)
 
     def getitem(self, obj, argument):
-        if type(obj) is dict and type(argument) is str and argument in <dict>obj:
+        cdef bint is_short_key = type(argument) is str and PyUnicode_GET_LENGTH(argument) < COPIED_PER_STEP
+        if is_short_key and type(obj) is dict and argument in <dict>obj:
             return (<dict>obj)[argument]
         return super().getitem(obj, argument)
 

@@ -157,7 +157,9 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return self._trim(context, *args, **kwargs)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        return super().getitem(obj, CURRENT.get().compare(argument) if type(argument) is tuple else argument)
+        if isinstance(argument, str | tuple):  # finding a key means comparing it
+            CURRENT.get().compare(argument)
+        return super().getitem(obj, argument)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         run, owner = CURRENT.get(), _owner(function)

@@ -54,7 +54,8 @@ def _written_in_order(layout: Layout, count: int, answers: Mapping[int, Span]) -
     answer = range(0)
     for i in range(count):
         words = layout.words_of(i)
-        start = words[0].start if words else layout.blocks[i][0] if i in layout.blocks else None
+        place = layout.blocks.get(i) or answers.get(i)
+        start = words[0].start if words else place[0] if place else None
         # A tool's result may stand within the answer that has called for it.
         if start is not None and not (words and start in answer):
             starts.append((i, start))
@@ -79,7 +80,7 @@ def _cut_after(
         if lower <= cut <= upper:
             return cut
     # Otherwise, a message ends with the first marker after its words, and the white space after that.
-    if i not in answers and (markers := tokens.markers_in(lower, upper)):
+    if i not in answers and (markers := tokens.markers_in(lower, upper, most=1)):
         lower = markers[0].end
     return upper - len(text[lower:upper].lstrip())
 

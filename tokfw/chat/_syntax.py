@@ -100,6 +100,8 @@ class Instrumenter(NodeTransformer):
                 return _hook("sliced", node, node)
             case nodes.Operand() | nodes.Compare() if not isinstance(node.expr, nodes.Const):
                 node.expr = _hook("compare", node, node.expr)
+            case nodes.Pair() if not isinstance(node.key, nodes.Const):
+                node.key = _hook("compare", node, node.key)
             case nodes.EvalContextModifier():
                 raise TemplateSyntaxError(
                     "a chat template is no HTML, and cannot use autoescape", node.lineno

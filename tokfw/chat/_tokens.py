@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import sys
 from bisect import bisect_left
 from itertools import compress, count
 
@@ -115,12 +116,12 @@ class Tokens:
             if text[m.start : m.end].strip() and not flags_in(labels[m.start : m.end]) & TYPED
         ]
 
-    def markers_in(self, start: int, end: int) -> list[Marker]:
-        """Those that start in this range of the text."""
+    def markers_in(self, start: int, end: int, most: int = sys.maxsize) -> list[Marker]:
+        """Those that start in this range of the text, or the first `most` of them."""
         first, last = (
             bisect_left(self.markers, bound, key=operator.attrgetter("start")) for bound in (start, end)
         )
-        return self.markers[first:last]
+        return self.markers[first : min(last, first + most)]
 
     def is_added(self, id_: int) -> bool:
         return id_ in self._added
