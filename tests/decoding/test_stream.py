@@ -386,3 +386,12 @@ def test_llm_jp_takes_the_space_off_after_a_prompt_that_ends_in_a_special_token(
     tok = real.ours("llm-jp-v2.2")
     *prompt, last = tok.encode("a<SEP|LLM-jp>b", add_special_tokens=False).ids
     assert steps(tok, [last], prompt, skip_special_tokens=False) == ["b", ""]
+
+
+def test_a_step_does_not_depend_on_what_the_same_id_gave_in_another_stream():
+    tok = tokfw.load("demo")
+    (letter,), flamingo, end = tok.encode("a").ids, tok.encode("🦩").ids, tok.eos_token_id
+    ids = [letter, letter, *flamingo, flamingo[0], letter, flamingo[-1], letter, end, letter]
+    for skip in (False, True, False):
+        stream = tok.decode_stream(skip_special_tokens=skip)
+        assert "".join(map(stream.step, ids)) + stream.flush() == tok.decode(ids, skip)

@@ -10,6 +10,7 @@ Otherwise it changes nothing, and Python decodes those ids. So errors and U+FFFD
 
 cimport cython
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memmove
@@ -52,25 +53,34 @@ cdef class Table:
     """Each id's spelling. It asks `spell(token, False)` for one when it first meets the id."""
 
     cdef Entry* entries  # one more than there are ids: the last stands for all that is no id
+    # By id, the str that a stream gave for it, or NULL. Making a str is most of the work of a step.
+    cdef PyObject** strings
     cdef size_t id_limit, filled
     cdef Bytes long_texts
     cdef object tokens, special_ids, spell
 
     def __cinit__(self, size_t id_limit, tokens, special_ids, spell):
         self.entries, self.id_limit = <Entry*>calloc(id_limit + 1, sizeof(Entry)), id_limit
-        if not self.entries:
+        self.strings = <PyObject**>calloc(id_limit + 1, sizeof(PyObject*))
+        if not (self.entries and self.strings):
             raise MemoryError
         self.entries[id_limit].state = NO_SPELLING
         self.tokens, self.special_ids, self.spell = tokens, special_ids, spell
 
     def __dealloc__(self):
+        cdef size_t id_
+        for id_ in range(self.id_limit if self.strings else 0):
+            Py_XDECREF(self.strings[id_])
+        free(self.strings)
         free(self.entries)
         free(self.long_texts.data)
 
-    cdef inline const Entry* entry_of(self, PyObject* id_) except NULL:
+    cdef inline size_t index_of(self, PyObject* id_) noexcept:
         cdef int overflow
         cdef size_t index = PyLong_AsLongAndOverflow(id_, &overflow) if PyLong_CheckExact(id_) else -1
-        index = min(index, self.id_limit)
+        return min(index, self.id_limit)
+
+    cdef inline const Entry* entry_at(self, size_t index) except NULL:
         if self.entries[index].state == NOT_FILLED:
             self.meet(index)
         return self.entries + index
@@ -130,7 +140,7 @@ cdef class Table:
             with cython.critical_section(self, ids):
                 # Filling an entry runs Python, and so another thread may shorten the list meanwhile.
                 while position < len(ids):
-                    entry = self.entry_of(PyList_GET_ITEM(ids, position))
+                    entry = self.entry_at(self.index_of(PyList_GET_ITEM(ids, position)))
                     if not self.append(entry, &out, keep_special) and not (skip_special and is_special(entry)):
                         return None
                     position += 1
@@ -193,13 +203,26 @@ cdef class Stepper:
         return text if push is None else push(text)
 
     cdef str look_up(self, Table table, id_):
-        cdef const Entry* entry = table.entry_of(<PyObject*>id_)
+        cdef size_t index = table.index_of(<PyObject*>id_)
+        if table.strings[index] and not self.unfinished.size:
+            text = <str>table.strings[index]
+        elif self.skip_special and is_special(table.entry_at(index)):
+            self.steps += 1
+            return ""
+        else:
+            text = self.whole_characters(table, index)
+        if text is not None:
+            self.last_ids[self.spelt % CONTEXT] = index
+            self.spelt += 1
+            self.steps += 1
+        return text
+
+    cdef str whole_characters(self, Table table, size_t index):
+        """Adds the id's bytes to the unfinished ones, and takes off the characters that are whole."""
+        cdef const Entry* entry = table.entry_at(index)
         cdef Bytes* data = &self.unfinished
         cdef size_t held = data.size
         cdef Py_ssize_t used = 0
-        if self.skip_special and is_special(entry):
-            self.steps += 1
-            return ""
         if not table.append(entry, data, self.keep_special):
             return None
         try:
@@ -211,9 +234,10 @@ cdef class Stepper:
             return None
         data.size -= used
         memmove(data.data, data.data + used, data.size)
-        self.last_ids[self.spelt % CONTEXT] = entry - table.entries
-        self.spelt += 1
-        self.steps += 1
+        # Only a text that is the same in every stream is kept. A special token's depends on the options.
+        if not (held or data.size or is_special(entry) or table.strings[index]):
+            Py_INCREF(text)
+            table.strings[index] = <PyObject*>text
         return text
 
 
