@@ -1,18 +1,32 @@
 """SentencePiece's `.model` files, and its ways of normalizing and decoding."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tokfw
-from tokfw_plugins.format_sentencepiece._decoder import SentencePieceDecoder
-from tokfw_plugins.format_sentencepiece._normalizer import SentencePieceNormalizer
-from tokfw_plugins.format_sentencepiece._renumbered import Renumbered
+
+if TYPE_CHECKING:
+    from tokfw_plugins.format_sentencepiece._decoder import SentencePieceDecoder
+    from tokfw_plugins.format_sentencepiece._normalizer import SentencePieceNormalizer
+    from tokfw_plugins.format_sentencepiece._renumbered import Renumbered
+else:
+
+    def __getattr__(name: str) -> object:
+        """Every load asks this plugin about its file, but few need the classes, so they are imported late."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return next(cls for cls in tokfw_components() if cls.__name__ == name)
+
 
 __all__ = ["Renumbered", "SentencePieceDecoder", "SentencePieceNormalizer"]
 
 
 @tokfw.hookimpl
 def tokfw_components() -> list[type[tokfw.Component]]:
+    from tokfw_plugins.format_sentencepiece._decoder import SentencePieceDecoder
+    from tokfw_plugins.format_sentencepiece._normalizer import SentencePieceNormalizer
+    from tokfw_plugins.format_sentencepiece._renumbered import Renumbered
+
     return [Renumbered, SentencePieceDecoder, SentencePieceNormalizer]
 
 
@@ -43,7 +57,7 @@ def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | Non
         from tokfw_plugins.format_sentencepiece._converting import with_source_scores
 
         return with_source_scores(spec)
-    if spec["model"]["type"] == Renumbered.type_name:  # only tokfw can read it, so it may as well stay exact
+    if spec["model"]["type"] == "Renumbered":  # only tokfw can read it, so it may as well stay exact
         return None
     from tokfw_plugins.format_sentencepiece._standard import standardize
 

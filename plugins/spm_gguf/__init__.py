@@ -2,11 +2,21 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 import tokfw
 from tokfw.files import Folder
-from tokfw_plugins.spm_gguf._model import MergeByScore
+
+if TYPE_CHECKING:
+    from tokfw_plugins.spm_gguf._model import MergeByScore
+else:
+
+    def __getattr__(name: str) -> object:
+        """Every load asks this plugin about its file, but few need the model, so that is imported late."""
+        if name != "MergeByScore":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return tokfw_components()[0]
+
 
 __all__ = ["MergeByScore", "from_vocab"]
 
@@ -31,6 +41,8 @@ def from_vocab(
 
 @tokfw.hookimpl
 def tokfw_components() -> list[type[tokfw.Component]]:
+    from tokfw_plugins.spm_gguf._model import MergeByScore
+
     return [MergeByScore]
 
 
@@ -68,7 +80,7 @@ def tokfw_read(path: Path, head: bytes, options: dict[str, Any], folder: Folder)
 
 @tokfw.hookimpl
 def tokfw_standardize(spec: dict[str, Any], format: str) -> dict[str, Any] | None:
-    if format in ("gguf", "sentencepiece") or spec["model"]["type"] != MergeByScore.type_name:
+    if format in ("gguf", "sentencepiece") or spec["model"]["type"] != "MergeByScore":
         return None
     from tokfw_plugins.spm_gguf._merges import with_merge_list
 

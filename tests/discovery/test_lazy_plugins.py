@@ -121,7 +121,7 @@ def test_every_bundled_plugin_lists_all_that_it_offers():
 def test_loading_a_file_imports_no_model_but_its_own():
     modules = output_of("import sys, tokfw; tokfw.load('demo').encode('a'); print(*sys.modules)")
     assert "tokfw_plugins.bpe_bytelevel" in modules
-    assert not {"tokfw_plugins.unigram", "tokfw_plugins.wordpiece", "importlib.metadata"} & set(modules)
+    assert not {"tokfw_plugins.unigram", "tokfw_plugins.spm_gguf._model", "importlib.metadata"} & set(modules)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

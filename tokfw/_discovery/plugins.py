@@ -10,7 +10,9 @@ so that tokfw can wait with the import until one of those things is needed:
     my_scanner = "my_scanner"
 """
 
-from typing import NamedTuple, TypeVar
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
 import pluggy
@@ -69,26 +71,43 @@ def _listing(entries: list[EntryPoint]) -> Listing:
     return Listing(names[0] if names else entries[0].module.rpartition(".")[2], entries[0], frozenset(offers))
 
 
-def imported(listing: Listing) -> Plugin:
+def imported(listing: Listing, with_components: bool) -> Plugin:
     """Imports a plugin and checks it. Whatever goes wrong becomes its `failure`."""
     plugin = Plugin(listing.name, listing.entry.distribution)
     try:
         module = listing.entry.load()
-        manager = new_manager()
-        manager.register(module, f"{plugin.distribution}:{plugin.name}")
+        manager = Manager({f"{plugin.distribution}:{plugin.name}": module}, "tokfw_components")
         manager.check_pending()
-        classes = tuple(checked(cls) for offered in manager.hook.tokfw_components() for cls in offered)
-        implemented = frozenset(hook for hook in HOOKS if getattr(manager.hook, hook).get_hookimpls())
+        offered = manager.hook.tokfw_components() if with_components else ()
+        classes = tuple(checked(cls) for some in offered for cls in some)
+        implemented = frozenset(hook for hook, caller in vars(manager.hook).items() if caller.get_hookimpls())
         _check_listed(listing, classes, implemented)
     except (Exception, SystemExit) as error:
         return plugin._replace(failure=f"{type(error).__name__}: {error}")
     return plugin._replace(module=module, components=classes, hooks=implemented)
 
 
-def new_manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("tokfw")
-    manager.add_hookspecs(hooks)
-    return manager
+class Manager(pluggy.PluginManager):
+    """Pluggy's manager for some plugins. It knows the hook to be called, and those that they implement.
+
+    Pluggy inspects each name of each module closely, which would take a tenth of a program's start.
+    The two methods here spare it the names that cannot matter.
+    """
+
+    def __init__(self, plugins: Mapping[str, object], hook: str) -> None:
+        super().__init__("tokfw")
+        for name, plugin in plugins.items():
+            self.register(plugin, name)
+        self._hooks_in_use = {hook, *vars(self.hook)}
+        self.add_hookspecs(hooks)
+
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        if isinstance(plugin, ModuleType) and name in vars(plugin) and not callable(vars(plugin)[name]):
+            return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+    def parse_hookspec_opts(self, module_or_class: Any, name: str) -> pluggy.HookspecOpts | None:
+        return super().parse_hookspec_opts(module_or_class, name) if name in self._hooks_in_use else None
 
 
 def _check_listed(

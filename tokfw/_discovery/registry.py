@@ -17,13 +17,13 @@ from tokfw._discovery import forking
 from tokfw._discovery.plugins import (
     HOOKS,
     Listing,
+    Manager,
     Offer,
     Plugin,
     check_fields,
     checked,
     imported,
     installed,
-    new_manager,
 )
 from tokfw._errors import LoadError, PluginError, warn
 
@@ -61,7 +61,7 @@ class Registry:
     def __init__(self) -> None:
         self.hook = Hooks(self._caller_of)
         self._listings = installed()
-        self._imported: dict[Listing, Plugin] = {}
+        self._imported: dict[tuple[Listing, bool], Plugin] = {}
         self._callers: dict[tuple[object, ...], pluggy.HookCaller] = {}
         self._this_thread = threading.local()
         forking.packages.update(listing.entry.module.partition(".")[0] for listing in self._listings)
@@ -69,7 +69,7 @@ class Registry:
     @property
     def plugins(self) -> list[Plugin]:
         """Every plugin. This imports them all."""
-        return [plugin for listing in self._listings if (plugin := self._plugin(listing))]
+        return [plugin for listing in self._listings if (plugin := self._plugin(listing, True))]
 
     @property
     def claims(self) -> dict[tuple[str, str], list[Claim]]:
@@ -95,7 +95,8 @@ class Registry:
 
     def failures(self) -> list[str]:
         """A sentence for each plugin that was needed so far, and failed to load."""
-        return [_failure_of(plugin) for plugin in self._imported.copy().values() if plugin.failure]
+        plugins = self._imported.copy().values()
+        return list(dict.fromkeys(_failure_of(plugin) for plugin in plugins if plugin.failure))
 
     def _claims_to(self, kind: str, name: str) -> list[Claim]:
         key = kind, name
@@ -107,33 +108,38 @@ class Registry:
         modules = {id(p.module): p.module for p in self._that_may_offer(hook) if hook in p.hooks}
         key = hook, *modules
         if key not in self._callers:
-            manager = new_manager()
-            for number, module in modules.items():
-                manager.register(module, str(number))
+            manager = Manager({str(number): module for number, module in modules.items()}, hook)
             self._callers[key] = getattr(manager.hook, hook)
         return self._callers[key]
 
     def _that_may_offer(self, wanted: Offer) -> list[Plugin]:
-        listings = [listing for listing in self._listings if listing.may_offer(wanted)]
-        return [plugin for listing in listings if (plugin := self._plugin(listing))]
+        # A plugin that lists its types is not asked for their classes when only a hook is wanted.
+        plugins = (
+            self._plugin(listing, with_components=isinstance(wanted, tuple) or not listing.offers)
+            for listing in self._listings
+            if listing.may_offer(wanted)
+        )
+        return [plugin for plugin in plugins if plugin]
 
-    def _plugin(self, listing: Listing) -> Plugin | None:
+    def _plugin(self, listing: Listing, with_components: bool) -> Plugin | None:
         """Imports a plugin once. None if it is this very import that uses tokfw."""
-        if listing in self._imported:
-            return self._imported[listing]
+        key = listing, with_components
+        if key in self._imported:
+            return self._imported[key]
         under_way: set[Listing] = vars(self._this_thread).setdefault("under_way", set())
         if listing in under_way:
             return None
         under_way.add(listing)
         try:
-            plugin = imported(listing)
+            plugin = imported(listing, with_components)
         finally:
             under_way.remove(listing)
         if _is_half_imported(listing.entry.module):
             return plugin
-        if self._imported.setdefault(listing, plugin) is plugin and plugin.failure:
+        is_news = plugin.failure and _failure_of(plugin) not in self.failures()
+        if self._imported.setdefault(key, plugin) is plugin and is_news:
             warn(_failure_of(plugin))
-        return self._imported[listing]
+        return self._imported[key]
 
 
 def _is_half_imported(module: str) -> bool:
