@@ -18,6 +18,7 @@ import real
 
 UNITS = {
     "letter": "a",
+    "two letters": "ab",
     "spaces": " ",
     "newlines": "\n",
     "digits": "7",
@@ -36,6 +37,7 @@ FAMILIES = [
     "llm-jp-v2.2",
     "bert",
     "t5",
+    "xlmr",
     *FILES,
 ]
 

@@ -6,6 +6,7 @@ import pickle
 import random
 import subprocess
 import sys
+import sysconfig
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -84,6 +85,43 @@ def test_threads_that_share_a_new_tokenizer_get_what_one_thread_gets(kind, frequ
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(8))) == [expected] * 8
+
+
+@compiled_only
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python always has the GIL")
+def test_no_kernel_turns_the_gil_back_on(tmp_path):
+    code = """
+        import importlib, sys, tokfw, tokfw_plugins
+        from importlib.machinery import EXTENSION_SUFFIXES
+        from pathlib import Path
+
+        for package in (tokfw, tokfw_plugins):
+            folder = Path(package.__file__).parent
+            for path in folder.rglob("*" + EXTENSION_SUFFIXES[-1]):
+                *folders, name = path.relative_to(folder).parts
+                importlib.import_module(".".join([package.__name__, *folders, name.partition(".")[0]]))
+        tokfw.load("demo").encode("a")
+        print(sys._is_gil_enabled())
+    """
+    assert run_script(tmp_path, code) == "False\n"
+
+
+def test_threads_that_make_the_first_load_together_all_find_the_plugins(tmp_path):
+    code = """
+        import threading, tokfw
+        from concurrent.futures import ThreadPoolExecutor
+
+        start = threading.Barrier(8)
+
+        def first_use(_):
+            start.wait()
+            tok = tokfw.load("demo")
+            return tok.decode(tok.encode("a cat").ids)
+
+        with ThreadPoolExecutor(8) as pool:
+            print(set(pool.map(first_use, range(8))))
+    """
+    assert run_script(tmp_path, code) == "{'a cat'}\n"
 
 
 def test_a_component_may_call_the_tokenizer_that_is_running_it():

@@ -1,4 +1,9 @@
-"""The compiled copy of `MergeByScore`. Each way to cut a piece in two is a merge, ranked by its score."""
+"""The compiled copy of `MergeByScore`, which joins the neighbours that make the piece of the highest score.
+
+That is BPE in other words, so tokfw.kernel.merging does the work. Each way to cut a piece in two becomes a
+merge, ranked by the piece's score: "the" gives "t" + "he" and "th" + "e", if those are pieces. The invariant
+is that pieces with equal scores have equal ranks, so that the leftmost pair wins a tie, as in Python.
+"""
 
 from libc.stdint cimport uint32_t
 

@@ -1,4 +1,8 @@
-"""The compiled copy of `WordLevel`."""
+"""The compiled copy of `WordLevel`: one look-up of the word's bytes.
+
+With {"cat": 7, "[UNK]": 0}, "cat" gives 7 and "cats" gives 0. A word is always one token. If it is unknown and
+the model has no unknown token, the kernel declines it, so that Python raises the error.
+"""
 
 from libc.stdint cimport int32_t
 

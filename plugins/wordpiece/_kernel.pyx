@@ -1,4 +1,10 @@
-"""The compiled copy of `WordPiece`."""
+"""The compiled copy of `WordPiece`, which takes the longest piece that fits, again and again.
+
+All pieces lie in one trie. A later piece starts with the prefix "##", so its search begins at the node that
+"##" leads to, and no string is built. For "unable", the search from the root finds "un", and the one from "##"
+finds "able". The invariant is that the tokens so far spell the word up to `start`. Where no piece goes on from
+there, they are all taken back, and the word is one unknown token.
+"""
 
 from libc.stdint cimport SIZE_MAX, int32_t, uint32_t
 

@@ -91,14 +91,15 @@ cdef inline bint same(Key a, Key b) noexcept nogil:
 cdef inline bint same_long_word(const byte* a, const byte* b, size_t size) noexcept nogil:
     """For 16 bytes or more. Calling `memcmp` would take longer than this does."""
     cdef size_t i
-    cdef uint64_t differences = load(a + size - 16) ^ load(b + size - 16) | load(a + size - 8) ^ load(b + size - 8)
-    for i in range(0, size - 16, 16):
+    cdef size_t last = size - 16
+    cdef uint64_t differences = load(a + last) ^ load(b + last) | load(a + last + 8) ^ load(b + last + 8)
+    for i in range(0, last, 16):
         differences |= load(a + i) ^ load(b + i) | load(a + i + 8) ^ load(b + i + 8)
     return differences == 0
 
 
 cdef inline void copy_lines(void* out, const void* data, size_t size) noexcept nogil:
-    """Copies between padded arrays, 64 bytes at a time. Most copies are one step, which the processor foresees."""
+    """Copies between padded arrays, 64 bytes at a time. Most copies then take one step, and no call."""
     cdef size_t done = PADDING
     memcpy(out, data, PADDING)
     while done < size:
@@ -212,7 +213,7 @@ cdef inline int make_room(Cache* cache) except -1 nogil:
 
 
 cdef inline void spread_out(Cache* cache) noexcept nogil:
-    """Doubles the table in place. The words of block b go to the blocks 2b and 2b + 1, so the last goes first."""
+    """Doubles the table in place. Block b spreads over the blocks 2b and 2b + 1, so the last goes first."""
     cdef CacheEntry[BLOCK] block
     cdef size_t i, start = <size_t>1 << cache.bits
     cache.bits += 1

@@ -1,4 +1,10 @@
-"""The copy of `_pipeline.matcher.Matcher`."""
+"""Finds the added tokens in a text: the compiled copy of `_pipeline.matcher.Matcher`.
+
+Most texts hold none, so a vector search first skips to the next byte that one of them starts with. A trie
+then gives the longest token there. The invariant is that no token starts before the search's position, so
+each match is the leftmost. With "<s>" and "<s>x", the search in "a < b<s>x" stops at the first "<", finds
+no token, goes on to the second, and takes "<s>x".
+"""
 
 from libc.stdint cimport int32_t
 

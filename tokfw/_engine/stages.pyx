@@ -1,7 +1,17 @@
-"""Takes one text through the stages, depth first: the copy of `TextPass` and `Pipeline`.
+"""Takes one text through the stages, depth first: the compiled copy of `TextPass` and `Pipeline`.
 
-Whatever follows a split depends on the word alone, so the cache stands right after it, and the later
-stages run only for a word that it lacks.
+A stage rewrites the text that it gets, cuts it, and hands each piece to the next stage. So no list of all
+the words is ever built. The invariant is that what follows a cut depends on the piece alone. That is why the
+word cache can stand right after the cut, and the later stages run only for a word that it lacks.
+For GPT-2 and "a cat<|endoftext|> cat":
+
+    added tokens    "a cat", the token 50256, " cat"
+    split           "a", " cat"               " cat"
+    cache           miss, miss                hit: 3797
+    model           64, 3797
+
+The exception is a stage that treats the start of a text differently, as `Metaspace` may. Until the pieces
+have left the start behind, they go around the cache; `Work.placed` keeps track of that.
 """
 
 from libc.stdlib cimport calloc, free
