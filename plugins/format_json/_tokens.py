@@ -1,5 +1,6 @@
 """Gives a spec the added tokens, the roles and the stop tokens that its folder states."""
 
+import re
 from collections.abc import Container, Mapping
 from itertools import islice
 from operator import indexOf
@@ -119,7 +120,7 @@ def add_from_model_config(spec: Spec, family: Family, model_config: Spec, ids: M
     roles = {role: token for role, token in saved.items() if isinstance(token, str) and token in ids}
     unset = [role for role in ROLES[:3] if role not in family.stated and spec.get(role) is None]
     for role in _config.STANDARD_ROLES:
-        for id_ in _ids_in(model_config.get(f"{role}_id"))[:1]:
+        for id_ in _ids_in(model_config.get(f"{role}_id"), f"{role}_id in config.json")[:1]:
             if token := _token_at(id_, ids):
                 roles[role] = token
             elif role in unset:
@@ -141,7 +142,7 @@ def _stop_tokens(spec: Spec, family: Family, model_config: Spec, ids: Mapping[st
         ends = generation["eos_token_id"]
     else:  # a single id in config.json is often a default of its class, which nobody has corrected
         file, ends = "config.json", ends if isinstance(ends, list) else None
-    for id_ in _ids_in(ends):
+    for id_ in _ids_in(ends, f"eos_token_id in {file}"):
         if token := _token_at(id_, ids):
             tokens.append(token)
         else:
@@ -149,9 +150,15 @@ def _stop_tokens(spec: Spec, family: Family, model_config: Spec, ids: Mapping[st
     return tokens
 
 
-def _ids_in(value: object) -> list[int]:
+def _ids_in(value: object, where: str) -> list[int]:
     """The ids in a value that is one, or a list of them. Some configs spell "none" as -1."""
-    return [id_ for id_ in (value if isinstance(value, list) else [value]) if type(id_) is int and id_ >= 0]
+    ids = []
+    for item in value if isinstance(value, list) else [value]:
+        if number := re.fullmatch(r"(-?[0-9]{1,10})(\.0)?", str(item)):  # other tools save 2 as 2.0 or "2"
+            ids.append(int(number[1]))
+        elif item is not None:
+            specs.warn(f"{where} must be a whole number, not {item!r:.60}. It is left out.")
+    return [id_ for id_ in ids if id_ >= 0]
 
 
 def _token_at(id_: int, ids: Mapping[str, int]) -> str | None:

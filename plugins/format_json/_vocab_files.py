@@ -56,7 +56,7 @@ def _read_bpe(vocab_path: Path, merges_path: Path, folder: files.Folder) -> Spec
             raise LoadError(
                 f"{vocab_path.name} must give each token an id, but {token!r:.60} has {id_!r:.60}"
             )
-    merges = without_version_lines(files.read_lines(merges_path))
+    merges = without_version_lines([line.rstrip(" ") for line in files.read_lines(merges_path)])
     _check_complete(vocab.keys() - _listed(folder), vocab, merges, merges_path.name)
     return {"model": {"type": "BPE", "vocab": vocab, "merges": merges}, "format": "vocab.json and merges.txt"}
 

@@ -126,6 +126,7 @@ def test_config_sets_the_default_of_split_special_tokens(tmp_path):
     [
         ({"generation_config": {"eos_token_id": [4, 2]}, "config": {"eos_token_id": [1]}}, (2, 4)),
         ({"generation_config": {"eos_token_id": 4}}, (2, 4)),
+        ({"generation_config": {"eos_token_id": [4.0, "1"]}}, (2, 4, 1)),
         ({"config": {"text_config": {"eos_token_id": [2, 1]}}}, (2, 1)),
         ({"config": {"eos_token_id": 3}}, (2,)),
     ],
@@ -138,6 +139,8 @@ def test_stop_tokens_come_from_the_generation_config_or_a_list_and_are_saved(tmp
 def test_stop_id_outside_the_vocabulary_is_reported(tmp_path):
     with pytest.warns(TokfwWarning, match="generation_config.json has eos_token_id 99"):
         assert load(tmp_path, {}, generation_config={"eos_token_id": [99, 2]}).stop_token_ids == (2,)
+    with pytest.warns(TokfwWarning, match="eos_token_id in generation_config.json must be a whole number"):
+        assert load(tmp_path, {}, generation_config={"eos_token_id": ["</s>", 2]}).stop_token_ids == (2,)
 
 
 def test_template_of_a_processor_counts_where_there_is_no_other(tmp_path):

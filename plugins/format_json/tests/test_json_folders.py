@@ -196,3 +196,8 @@ def test_plugin_may_load_a_vocabulary_file_while_its_folder_is_being_read(folder
 
     plugin(read)
     assert tokfw.load(folder({"tokenizer.model": "x", "vocab.txt": BERT})).encode("AB").ids == [2, 5, 6, 3]
+
+
+def test_spaces_after_a_merge_are_dropped(folder):
+    tok = tokfw.load(folder({"vocab.json": VOCAB, "merges.txt": MERGES.replace("\n", " \n")}))
+    assert tok.encode(" a##").ids == [2, 4]
