@@ -169,4 +169,11 @@ def test_comparing_long_keys_counts_as_work(use):
         "{% for i in range(5000) %}{% set found = " + use + " %}{% endfor %}"
     )
     with pytest.raises(InputError, match="steps"):
-        Chat(tokfw.load("demo"), template).render([])
+        Chat(DEMO, template).render([])
+
+
+def test_each_plus_of_a_sum_is_a_step(monkeypatch):
+    monkeypatch.setattr("tokfw.chat._limits.STEPS", 5000)
+    template = "{% for i in range(500) %}{% set sum = " + " + ".join(["''"] * 15) + " %}{% endfor %}"
+    with pytest.raises(InputError, match="steps"):
+        Chat(DEMO, template).render([])

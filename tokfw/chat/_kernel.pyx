@@ -109,7 +109,7 @@ cdef class RunKernel:
             if not is_text(term):
                 return Run.add(self, *terms)
             length += PyUnicode_GET_LENGTH(term)
-        self.owe(1, length)
+        self.owe(len(terms) - 1, length)
         return join(list(terms), length)
 
     def compare(self, value):

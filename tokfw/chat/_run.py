@@ -73,6 +73,7 @@ class Run:
     def add(self, *terms: Any) -> Any:
         """`a + b + c`."""
         if all(map(_is_plain_text, terms)):
+            self.budget.step(len(terms) - 2)  # each `+` is a step, and `concat` pays for one
             return self.concat(terms)
         total = terms[0]
         for term in terms[1:]:
