@@ -47,6 +47,7 @@ nav:
       - Changelog: changelog.md
   - How-to guides:
       - Run an existing program on tokfw: transformers.md
+      - Stand in for tokenizers or tiktoken: interfaces.md
       - Move from another library: migrating.md
       - Load and save a tokenizer: loading.md
       - Encode and decode: encoding.md

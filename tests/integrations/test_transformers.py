@@ -219,6 +219,8 @@ def test_it_is_a_fast_tokenizer_whose_backend_is_a_tokfw_tokenizer():
     tok = toys.bert().replace(truncation=tokfw.Truncation(3), padding=tokfw.Padding(8))
     tokenizer = TokfwTokenizer(tok)
     assert isinstance(tokenizer, transformers.PreTrainedTokenizerFast)
+    assert (tokenizer.backend, tokenizer.add_prefix_space) == ("tokenizers", False)
+    assert TokfwTokenizer(toys.roberta(add_prefix_space=True)).add_prefix_space
     assert isinstance(tokenizer("a")[0], tokfw.Encoding)
     backend = copy.copy(tokenizer.backend_tokenizer)  # as llguidance does it
     assert isinstance(backend, tokfw.Tokenizer) and backend == tok == backend

@@ -347,7 +347,7 @@ class Tokenizer:
     # Training
 
     def train(self, files: Sequence[str], trainer: Any = None) -> None:
-        """As `train_from_iterator`, on the lines of text files in UTF-8."""
+        """As `train_from_iterator`, on the lines of text files."""
         from tokfw.integrations.tokenizers._training import lines_of
 
         self.train_from_iterator(lines_of(files), trainer)

@@ -1,5 +1,6 @@
 """Trains with tokfw, by the options that a trainer of tokenizers holds."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -9,6 +10,7 @@ import attrs
 
 import tokfw
 from tokfw._storage.spec import read_component, write
+from tokfw.files import codec_of
 from tokfw.sequences import members
 from tokfw.training import train
 
@@ -20,8 +22,8 @@ _USUAL_DEFAULT_SIZE = 30000
 def lines_of(paths: Iterable[str]) -> Iterator[str]:
     """The lines of text files, each with its line break."""
     for path in paths:
-        with open(path, encoding="utf-8-sig", newline="\n") as file:
-            yield from file
+        with open(path, "rb") as file:
+            yield from io.TextIOWrapper(file, codec_of(file.peek()), newline="\n")
 
 
 def texts_of(texts_or_batches: Iterable[Any]) -> Iterator[str]:

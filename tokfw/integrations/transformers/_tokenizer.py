@@ -26,6 +26,7 @@ from tokfw.integrations.transformers._settings import (
     take,
     template_ends,
 )
+from tokfw.sequences import members
 
 
 class TokfwTokenizer(TokenizersBackend):
@@ -55,13 +56,20 @@ class TokfwTokenizer(TokenizersBackend):
         known = {*tok._vocabulary.added_ids, *(v for k, v in defaults.items() if k.endswith("_token"))}
         named = [*self._special_tokens_map.values(), *self._extra_special_tokens]
         self._add_tokens([t for t in named if t is not None and str(t) not in known], special_tokens=True)
+        self._describe_pipeline()
         self._set_ends(ends)
 
-    def _set_ends(self, wanted: Mapping[str, bool]) -> None:
-        """Reads `add_bos_token` and `add_eos_token` off the template, and changes those that are wanted."""
+    def _describe_pipeline(self) -> None:
+        """Sets the attributes that programs expect of each fast tokenizer."""
+        self.backend = "tokenizers"  # processors and pipelines take this to mean that it has offsets
+        stages = members(self._tok.pre_tokenizer)
+        vars(self)["add_prefix_space"] = any(getattr(stage, "add_prefix_space", False) for stage in stages)
         first, last = template_ends(self._tok)
         self._add_bos_token = first is not None and first == self.bos_token
         self._add_eos_token = last is not None and last == self.eos_token
+
+    def _set_ends(self, wanted: Mapping[str, bool]) -> None:
+        """Sets `add_bos_token` or `add_eos_token` only where it differs, since that replaces the template."""
         for name, value in wanted.items():
             if value != getattr(self, name):
                 setattr(self, name, value)
@@ -74,7 +82,7 @@ class TokfwTokenizer(TokenizersBackend):
         vars(self).update(state)
         if isinstance(state["_tokenizer"], tokfw.Tokenizer):  # as release 0.1 pickled it
             self._tokenizer = Shell(state["_tokenizer"])
-            self._set_ends({})
+            self._describe_pipeline()
 
     @property
     def _tok(self) -> tokfw.Tokenizer:
