@@ -201,3 +201,10 @@ def test_tokenizers_own_setting_for_special_tokens_applies_without_the_flag(comm
     assert run(command, source(split_special_tokens=True), "<|endoftext|>").stdout == flagged
     unsplit = run(command, source(split_special_tokens=True), "<|endoftext|>", "--no-split-special-tokens")
     assert run(command, "demo", "<|endoftext|>").stdout == unsplit.stdout != flagged
+
+
+def test_count_follows_the_tokenizers_own_setting_unless_a_flag_overrides_it(tmp_path):
+    (tmp_path / "a.txt").write_text("<|endoftext|>")
+    command = "count", source(split_special_tokens=True), str(tmp_path / "a.txt")
+    assert int(run(*command).stdout.split()[0]) > 1
+    assert run(*command, "--no-split-special-tokens").stdout.split()[0] == "1"
