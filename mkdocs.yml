@@ -55,6 +55,9 @@ nav:
       - Cut documents into chunks: chunking.md
       - Tokenize a corpus: corpus.md
       - Train a vocabulary: training.md
+      - Sample tokenizations: sampling.md
+      - Compare tokenizers: comparing.md
+      - Recipes for research: recipes.md
       - Write a plugin: plugin-tutorial.md
       - Add a model family: family-tutorial.md
       - A real plugin, RWKV: rwkv.md

@@ -37,7 +37,8 @@ class _Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override,unused-ignore]
         # On Windows, click would turn a TEXT such as "*" or "50%PATH%" into file names and variables.
         # The commands that take files expand their globs themselves.
-        return super().main(*arguments, **{"windows_expand_args": False} | options)
+        options.setdefault("windows_expand_args", False)
+        return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):  # the locale must not decide which text can be printed
