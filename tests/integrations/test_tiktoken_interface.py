@@ -119,7 +119,8 @@ def test_the_names_and_models_are_those_of_tiktoken():
         ours.get_encoding("demo")
 
 
-@pytest.mark.parametrize("name", ["cl100k_base", pytest.param("o200k_harmony", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cl100k_base", "o200k_harmony"])
 def test_a_named_encoding_equals_that_of_tiktoken(name, tmp_path, monkeypatch):
     file = name.replace("harmony", "base")
     address = f"https://openaipublic.blob.core.windows.net/encodings/{file}.tiktoken"

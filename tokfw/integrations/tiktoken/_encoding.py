@@ -4,6 +4,7 @@ A tokfw tokenizer encodes the plain text. Special tokens are cut out before that
 tiktoken lets each call choose which of them count.
 """
 
+import contextlib
 import functools
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -241,16 +242,17 @@ class Encoding:
     def decode_bytes(self, tokens: Sequence[int]) -> bytes:
         """The bytes of these ids. An unknown id is a `KeyError`."""
         try:
-            return self._tok.decode_bytes(tokens, skip_special_tokens=False)
-        except tokfw.InputError:  # an id is unknown, or is a special token's that only this class has
-            ids = checked_ids(tokens)
-        try:
-            return b"".join(map(self._bytes_by_id.__getitem__, ids))
+            return b"".join(map(self._bytes_by_id.__getitem__, checked_ids(tokens)))
         except KeyError as error:
             raise UnknownToken(f"Invalid token for decoding: {error}") from None
 
     def decode(self, tokens: Sequence[int], errors: str = "replace") -> str:
         """The text of these ids. `errors` is as in `bytes.decode`, for bytes that are not UTF-8."""
+        tokens = list(tokens) if isinstance(tokens, Iterator) else tokens  # it may be read twice
+        # tokfw's compiled table serves, unless an id is not in it or some bytes may not be UTF-8.
+        with contextlib.suppress(tokfw.InputError):
+            if "\ufffd" not in (text := self._tok.decode(tokens, skip_special_tokens=False)):
+                return text
         return self.decode_bytes(tokens).decode("utf-8", errors)
 
     def decode_single_token_bytes(self, token: int) -> bytes:
