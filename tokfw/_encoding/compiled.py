@@ -22,6 +22,8 @@ _WORTH_THREADS = 1 << 17
 
 
 class CompiledEncoder(Encoder):
+    """Which calls go to the kernel is settled here, once, by the options and the pipeline."""
+
     def __init__(self, reader: Reader, layout: Layout, pipeline: CompiledPipeline) -> None:
         super().__init__(reader, layout)
         self._kernel = EncoderKernel(pipeline.runner, reader, layout, super().encode)
@@ -41,10 +43,9 @@ class CompiledEncoder(Encoder):
 
     def flat(self, items: list[Item], threads: int, seed: int | None) -> Flat:
         ids, bounds = array("I"), array("q", [0])
-        # Each chunk's ids are appended as soon as they are read, before the length for padding is known.
-        if self.layout.padding or not self._read_all(
-            items, threads, seed, lambda rows: rows.add_to(ids, bounds)
-        ):
+        if self.layout.padding:  # a chunk's ids are appended before the longest item is known
+            return super().flat(items, threads, seed)
+        if not self._read_all(items, threads, seed, lambda rows: rows.add_to(ids, bounds)):
             return super().flat(items, threads, seed)
         return ids, bounds
 
@@ -59,26 +60,21 @@ class CompiledEncoder(Encoder):
             return super().arrays(items, threads, seed)
         ids, mask, type_ids = (numpy.empty((len(items), width), numpy.int64) for _ in ARRAY_FIELDS)
         first_rows = dict(zip(chunks, accumulate(map(len, chunks), initial=0), strict=False))
-        threads = threads if len(items) * width >= _WORTH_THREADS else 1
-        in_order(lambda rows: rows.fill(ids, mask, type_ids, first_rows[rows], width), id, chunks, threads)
+
+        def fill(rows: Rows) -> None:
+            rows.fill(ids, mask, type_ids, first_rows[rows], width)
+
+        in_order(fill, lambda _: None, chunks, threads if len(items) * width >= _WORTH_THREADS else 1)
         return dict(zip(ARRAY_FIELDS, (ids, mask, type_ids), strict=True))
 
     def _read_all(
-        self,
-        items: list[Item],
-        threads: int,
-        seed: int | None,
-        take: Callable[[Rows], object],
+        self, items: list[Item], threads: int, seed: int | None, take: Callable[[Rows], object]
     ) -> bool:
         """Hands `take` the truncated ids of each chunk, in order. Returns False if the kernel declines."""
         threads = threads if self._runs_in_parallel else 1
+        chunks = list(chunks_of(items, size_of, threads))
         try:
-            in_order(
-                lambda chunk: self._kernel.read(chunk, seed),
-                take,
-                list(chunks_of(items, size_of, threads)),
-                threads,
-            )
+            in_order(lambda chunk: self._kernel.read(chunk, seed), take, chunks, threads)
         except Declined:
             return False
         return True
