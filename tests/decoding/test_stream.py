@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import tokfw
 from tokfw import AddedToken, InputError, PluginError
+from tokfw._decoding.detokenizer import Detokenizer
 from tokfw.text import from_alphabet, to_alphabet
 from tokfw_plugins import decoders as d
 from tokfw_plugins.format_sentencepiece import SentencePieceDecoder
@@ -132,6 +133,15 @@ def test_steps_and_flush_equal_decode_for_every_kind_of_decoder(name):
     try_arbitrary_ids(tok, list(range(tok.vocab_size)), rounds=150)
 
 
+@pytest.mark.parametrize("name", CHAINS)
+def test_the_table_gives_the_bytes_that_python_gives(name):
+    tok, rng = tiny(*CHAINS[name]), random.Random(0)
+    python = Detokenizer(tok._vocabulary, tok.decoder)
+    for _ in range(100):
+        ids, skip_special = rng.choices(range(tok.vocab_size), k=rng.randrange(6)), rng.random() < 0.5
+        assert tok.decode_bytes(ids, skip_special) == python.decode_bytes(ids, skip_special, False, False)
+
+
 def telling_ids(tok):
     """Ids of bytes, marks and added tokens, where streams go wrong, and some of all others."""
     rng = random.Random(0)
@@ -142,6 +152,7 @@ def telling_ids(tok):
 
 
 @pytest.mark.parametrize("name", real.NAMES)
+@pytest.mark.slow
 def test_steps_and_flush_equal_decode_on_real_tokenizers(name):
     tok = real.ours(name)
     try_arbitrary_ids(tok, telling_ids(tok), rounds=100)
@@ -333,6 +344,7 @@ def test_a_decoder_that_spoils_a_run_until_it_is_whole_streams_valid_text():
 
 @pytest.mark.parametrize("name", [name for name in CHAINS if name != "numbered"])
 @pytest.mark.parametrize("run", ["a", "▁", "<pad>", b"\xff", b"\xf0", b"\xf0\x9f", b"\xe2\x96\x81"])
+@pytest.mark.slow
 def test_late_steps_take_no_more_work_than_early_ones(name, run, monkeypatch):
     decoder, tokens = CHAINS[name]
     tok, work = tiny(decoder, tokens), [0]

@@ -21,11 +21,28 @@ class TableDetokenizer(Detokenizer):
 
     def decode(self, ids: Any, skip_special: bool, skip_unknown: bool, strip_segment_space: bool) -> str:
         ids = as_list(ids, "the ids")
-        text = self._by_table(ids, skip_special, strip_segment_space)
-        return super().decode(ids, skip_special, skip_unknown, strip_segment_space) if text is None else text
+        text = self._by_table(ids, skip_special, strip_segment_space, as_bytes=False)
+        if not isinstance(text, str):
+            return super().decode(ids, skip_special, skip_unknown, strip_segment_space)
+        return self.text([text], self.speller.tail) if self.speller.tail else text
 
-    def _by_table(self, ids: list[Any], skip_special: bool, strip_segment_space: bool) -> str | None:
-        """The text, or None if some id needs Python: it is unknown, ends a segment, or has no spelling."""
+    def decode_bytes(
+        self, ids: Any, skip_special: bool, skip_unknown: bool, strip_segment_space: bool
+    ) -> bytes:
+        ids = as_list(ids, "the ids")
+        data = (
+            None
+            if self.speller.tail
+            else self._by_table(ids, skip_special, strip_segment_space, as_bytes=True)
+        )
+        if not isinstance(data, bytes):
+            return super().decode_bytes(ids, skip_special, skip_unknown, strip_segment_space)
+        return data
+
+    def _by_table(
+        self, ids: list[Any], skip_special: bool, strip_segment_space: bool, as_bytes: bool
+    ) -> str | bytes | None:
+        """The spellings end to end. None if some id is unknown, ends a segment or has no spelling."""
         keep_special = not (skip_special or strip_segment_space)
         for position, id_ in enumerate(ids):
             if type(id_) is not int or id_ not in self.tokens:
@@ -36,6 +53,5 @@ class TableDetokenizer(Detokenizer):
                 return None
             if (start := self._spell_first(self.tokens[id_])) is None:
                 return None
-            text = self.table.text(ids, position + 1, start, skip_special, keep_special)
-            return self.text([text], self.speller.tail) if self.speller.tail and text is not None else text
-        return ""
+            return self.table.join(ids, position + 1, start, skip_special, keep_special, as_bytes)
+        return None

@@ -11,9 +11,15 @@ class Table:
         special_ids: Container[int],
         spell: Callable[[str, bool], bytes | None],
     ) -> None: ...
-    def text(
-        self, ids: list[object], position: int, start: bytes, skip_special: bool, keep_special: bool
-    ) -> str | None: ...
+    def join(
+        self,
+        ids: list[object],
+        position: int,
+        start: bytes,
+        skip_special: bool,
+        keep_special: bool,
+        as_bytes: bool,
+    ) -> str | bytes | None: ...
 
 class Stepper:
     def step(self, id: SupportsIndex) -> str: ...

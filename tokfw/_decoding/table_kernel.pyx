@@ -128,10 +128,16 @@ cdef class Table:
             return False
         return True
 
-    def text(
-        self, list ids not None, Py_ssize_t position, bytes start not None, bint skip_special, bint keep_special
+    def join(
+        self,
+        list ids not None,
+        Py_ssize_t position,
+        bytes start not None,
+        bint skip_special,
+        bint keep_special,
+        bint as_bytes,
     ):
-        """`start` and then the text of `ids[position:]`, or None if Python must decode them."""
+        """`start` and then the spellings of `ids[position:]`, or None if Python must decode them."""
         cdef Bytes out = Bytes(NULL, 0, 0)
         cdef const Entry* entry
         try:
@@ -144,6 +150,8 @@ cdef class Table:
                     if not self.append(entry, &out, keep_special) and not (skip_special and is_special(entry)):
                         return None
                     position += 1
+            if as_bytes:
+                return out.data[: out.size]
             try:
                 return as_str(out.data, out.size)
             except UnicodeDecodeError:
