@@ -226,6 +226,7 @@ LEAK_CHECK = """
 
 @compiled_only
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_a_million_calls_leak_nothing(tmp_path):
     """Each round has twenty calls. The smallest allocation, lost once in each, would come to 1.6 MB."""
     size, objects, references = map(int, run_script(tmp_path, LEAK_CHECK, "calls", 50_000).split())

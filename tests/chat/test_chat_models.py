@@ -91,6 +91,7 @@ def with_content_filled(reference, messages, arguments):
 
 
 @pytest.mark.parametrize("variables", [{}, {"tools": TOOLS}, {"enable_thinking": False}], ids=list)
+@pytest.mark.slow
 def test_text_is_that_of_transformers_and_ids_are_those_of_the_text(model, variables):
     reference, compared = model.reference(), 0
     for messages in CHATS:

@@ -91,6 +91,7 @@ EXPRESSIONS = [
 
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 @given(st.lists(st.text("a é猫<", max_size=5), max_size=20))
+@pytest.mark.slow
 def test_the_kernel_gives_pythons_text_and_labels(expression, contents):
     source = (
         "{% set ns = namespace(text='t', count=1) %}{% for m in messages %}{{ "

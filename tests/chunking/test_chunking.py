@@ -43,6 +43,7 @@ def texts(*arguments):
 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "xlmr"])
 @pytest.mark.parametrize("corpus", ["en", "multi", "code"])
+@pytest.mark.slow
 def test_the_reference_finds_real_chunks_within_the_limit_and_half_full(name, corpus):
     documents = real.documents(corpus)
     text = "\n\n".join(document[:1000] for document in documents[:: len(documents) // 12])

@@ -23,6 +23,7 @@ def new_plugin(name, kind="model"):
     return CliRunner().invoke(main, ["new-plugin", name, "--kind", kind])
 
 
+@pytest.mark.slow
 def test_each_kind_installs_and_passes_its_own_tests(tmp_path):
     for kind in KINDS:
         assert new_plugin(f"my-{kind}", kind).exit_code == 0
@@ -35,6 +36,7 @@ def test_each_kind_installs_and_passes_its_own_tests(tmp_path):
     assert listed["failed"] == listed["conflicts"] == []
 
 
+@pytest.mark.slow
 def test_tutorial_works_as_written(tmp_path):
     """A block goes into the file that the line before it names, into Python's prompt, or into the shell."""
     page = (ROOT / "docs" / "plugin-tutorial.md").read_text(encoding="utf-8")

@@ -41,6 +41,7 @@ def listening_addresses(pid):
     return {row[1].partition(":")[0] for row in rows if row[3] == "0A"}
 
 
+@pytest.mark.slow
 def test_a_local_ray_binds_to_loopback_outlives_a_worker_and_writes_the_bytes_of_threads(tmp_path):
     source, environment = install_plugin(tmp_path / "plugin")
     texts = [*TEXTS[:100], "KILL", *TEXTS[100:], "WAIT"]
@@ -93,6 +94,7 @@ finally:
 """
 
 
+@pytest.mark.slow
 def test_a_running_cluster_is_used_and_left_running(tmp_path):
     source, environment = install_plugin(tmp_path / "plugin")
     (tmp_path / "a.jsonl").write_bytes(jsonl(TEXTS))

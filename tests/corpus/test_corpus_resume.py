@@ -73,6 +73,7 @@ def wait_for(path, process):
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.slow
 def test_after_a_kill_the_same_command_keeps_the_shards_and_ends_with_the_same_bytes(tmp_path, command, pack):
     texts = [*TEXTS[:200], "KILL", *TEXTS[200:]]
     (tmp_path / "in.jsonl").write_bytes(pack(b"broken\n" + jsonl(texts) + b"broken"))

@@ -78,6 +78,7 @@ def vetoed_trace(pipeline, text):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_random_pipelines(seed):
     composer, tok = Composer(seed), None
     while not isinstance(tok, tokfw.Tokenizer):
@@ -141,6 +142,7 @@ def spelt(text):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_byte_level_merges_that_reach_across_characters(seed):
     rng, letters = random.Random(seed), "a éèжз猫犬狐😀"
     words = [spelt("".join(rng.choices(letters, k=4))) for _ in range(30)]
@@ -216,6 +218,7 @@ def test_unigram_rebases_long_sums_in_single_precision():
 
 
 @pytest.mark.parametrize("name", ["NFC", "NFKD", "Lowercase", "BertNormalizer"])
+@pytest.mark.slow
 def test_normalizers_on_every_seventh_code_point(name):
     codes = [code for code in range(1, 0x30000, 7) if not 0xD800 <= code <= 0xDFFF]
     tok = tokfw.Tokenizer(Unigram([("<unk>", 0.0)], 0), normalizer=getattr(normalizers, name)())
@@ -233,6 +236,7 @@ def test_ids_stay_right_when_the_cache_has_grown_and_been_emptied():
 
 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "mistral-v1", "qwen3", "deepseek-v3", "llm-jp-v2.2"])
+@pytest.mark.slow
 def test_every_stage_of_a_real_tokenizer_is_compiled(name):
     tok = real.ours(name)
     stages = [*members(tok.normalizer), *members(tok.pre_tokenizer), tok.model]
@@ -259,6 +263,7 @@ def test_a_kernel_for_another_interface_is_left_out_with_a_warning():
         assert tokfw.Tokenizer(WordLevel({"A": 0, "a": 1}), normalizer=Stale()).encode("A").ids == [1]
 
 
+@pytest.mark.slow
 def test_the_portable_path_gives_the_same():
     command = [sys.executable, "-P", "-m", "pytest", "-q", __file__, "-k", "scanners or random or merge"]
     environment = os.environ | {"TOKFW_PORTABLE": "1", "TOKFW_FUZZ_SEEDS": "0:30"}

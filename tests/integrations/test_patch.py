@@ -95,6 +95,7 @@ def assert_unchanged(use, make, still_on_tokfw=True):
         (["a [SEP]<s>"], {"split_special_tokens": True}),
     ],
 )
+@pytest.mark.slow
 def test_a_call_and_the_settings_that_it_leaves_are_unchanged(make, columns, arguments, options):
     assert_unchanged(lambda t: [t(*arguments, **options, **columns), t.backend_tokenizer.to_str()], make)
 

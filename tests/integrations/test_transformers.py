@@ -112,6 +112,7 @@ def test_the_other_methods_equal_the_reference(name, use):
 
 
 @pytest.mark.parametrize("name", ["bert", "xlmr"])
+@pytest.mark.slow
 def test_roles_and_inputs_are_those_of_the_models_own_class(name):
     ours, theirs = pair_of(name)[0], transformers.AutoTokenizer.from_pretrained(real.HUB[name])
     assert ours.special_tokens_map == theirs.special_tokens_map
@@ -314,6 +315,7 @@ def test_without_transformers_the_error_names_the_extra():
     )
 
 
+@pytest.mark.slow
 def test_generate_gives_the_references_text():
     needs_torch()
     repo = "distilbert/distilgpt2"

@@ -26,6 +26,7 @@ def assert_same_ids(ours, theirs, **options):
 
 
 @pytest.mark.parametrize("name", RECORDED.split())
+@pytest.mark.slow
 def test_llama_cpps_vocabularies_give_the_ids_that_it_recorded(name):
     tok = tokfw.load(vocabulary(name))
     cases, results = (real.data_file(f"gguf/ggml-vocab-{name}.gguf.{end}") for end in ("inp", "out"))
@@ -57,6 +58,7 @@ def test_a_unigram_vocabulary_gives_the_ids_of_its_tokenizer_json(prefix, tmp_pa
 
 @pytest.mark.filterwarnings("ignore::tokfw.TokfwWarning")
 @pytest.mark.parametrize("name", ["bert", "gpt2", "llm-jp-v2.2", "mistral-v1", "smollm2"])
+@pytest.mark.slow
 def test_ids_survive_the_way_to_gguf_and_back_to_tokenizer_json(name, tmp_path):
     real.ours(name).save(tmp_path / "m.gguf", format="gguf")
     again, theirs = tokfw.load(tmp_path / "m.gguf"), real.theirs(name)

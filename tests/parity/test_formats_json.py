@@ -22,6 +22,7 @@ def assert_same_ids(ours, theirs):
 
 
 @pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.slow
 def test_reference_reads_from_a_saved_file_what_it_reads_from_the_original(name):
     saved, original = tokenizers.Tokenizer.from_str(real.ours(name).to_str()), real.theirs(name)
     # An empty affix and none are the same thing.
@@ -31,6 +32,7 @@ def test_reference_reads_from_a_saved_file_what_it_reads_from_the_original(name)
 
 @pytest.mark.filterwarnings("ignore:.*cannot hold offset trimming")
 @pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.slow
 def test_ids_survive_the_way_to_version_2_and_back(name, tmp_path):
     real.ours(name).save(tmp_path / "t.json", format="json-2.0")
     again = tokfw.load(tmp_path / "t.json")

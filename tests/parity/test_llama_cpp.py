@@ -82,6 +82,7 @@ def test_llama_cpps_own_files_give_its_ids(name, llama_ids):
 
 
 @pytest.mark.parametrize("name", ["qwen3", "mistral-v1", "gemma3"])
+@pytest.mark.slow
 def test_a_written_file_gives_the_same_ids_in_llama_cpp_tokfw_and_tokenizers(name, llama_ids, written):
     path = written(real.tokenizer_json(name))
     tok = assert_agree(llama_ids, path, STRINGS)
@@ -156,6 +157,7 @@ APPROXIMATED = {
 
 @pytest.mark.filterwarnings("ignore:.*does not say how this model cuts words")
 @pytest.mark.parametrize("pre", sorted(PRES.keys() - set(NEWER_PRES.split())))
+@pytest.mark.slow
 def test_each_pre_name_cuts_where_it_does(pre, llama_ids, tmp_path):
     """Any two bytes merge in this vocabulary, so that a cut in another place shows in the ids."""
     rng = random.Random(pre)

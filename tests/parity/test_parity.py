@@ -28,6 +28,7 @@ def excerpts(count, length):
     return [document[rng.randrange(len(document) + 1) :][:length] for document in documents]
 
 
+@pytest.mark.slow
 def test_single_texts_and_their_decoding(twins):
     for text in [*samples.ADVERSARIAL, *awkward(twins, 150), *excerpts(8, 600)]:
         twins.check_encode(text)

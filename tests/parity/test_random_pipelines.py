@@ -54,6 +54,7 @@ def compose(composer):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_every_field_is_that_of_tokenizers(seed):
     composer = Composer(seed)
     twins, compared = compose(composer), 0
@@ -65,6 +66,7 @@ def test_every_field_is_that_of_tokenizers(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS[::10])
+@pytest.mark.slow
 def test_normalizers_and_pre_tokenizers_work_together_as_in_tokenizers(seed):
     composer = Composer(seed)
     for _ in range(50):

@@ -21,6 +21,7 @@ SESSIONS = [
 
 @pytest.mark.skipif(os.name == "nt", reason="the sessions are written for a POSIX shell")
 @pytest.mark.parametrize("session", SESSIONS)
+@pytest.mark.slow
 def test_a_session_prints_what_the_page_shows(session, tmp_path):
     for name in ("gpt2", "bert"):
         real.tokenizer_json(name)

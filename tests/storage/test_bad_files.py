@@ -286,6 +286,7 @@ def load_capped(path):
 
 
 @pytest.mark.parametrize("name", OVERSIZED)
+@pytest.mark.slow
 def test_refusal_past_a_limit_takes_little_memory_and_time(tmp_path, name):
     make, message = OVERSIZED[name]
     (tmp_path / "t").write_bytes(make())
@@ -361,12 +362,14 @@ def works(load, *arguments, **options):
 @pytest.mark.filterwarnings("ignore::tokfw.TokfwWarning")
 class TestRandomDamage:
     @pytest.mark.parametrize("seed", range(len(SPECS)))
+    @pytest.mark.slow
     def test_to_a_spec(self, seed):
         rng, spec = random.Random(seed), SPECS[seed % len(SPECS)]
         assert works(Tokenizer.from_str, json.dumps(spec))
         assert {works(Tokenizer.from_str, mutated(spec, rng)) for _ in range(400)} == {True, False}
 
     @pytest.mark.parametrize("name", SIDE_FILES)
+    @pytest.mark.slow
     def test_to_a_side_file(self, tmp_path, name, seed=0):
         rng, outcomes = random.Random(seed), set()
         (tmp_path / "vocab.json").write_text(json.dumps(VOCAB))

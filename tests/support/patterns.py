@@ -78,6 +78,13 @@ def check_automaton(pattern, texts):
     return True
 
 
+def showing(normalizer):
+    """A tokenizer with a token for each character of the normalized text, which shows that character."""
+    model = {"type": "Unigram", "vocab": [["<unk>", 0.0]], "unk_id": 0}
+    spec = {"model": model, "pre_tokenizer": {"type": "FixedLength", "length": 1}}
+    return tokfw.Tokenizer.from_spec(spec).replace(normalizer=normalizer)
+
+
 def check_starts(tok, text, shortest=0):
     """Fails unless each start of the text gives a start of its tokens. Returns the most that any gives."""
     whole, most = tok._pipeline.trace(text, False, tokfw.Place.START), 0

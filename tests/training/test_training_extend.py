@@ -18,6 +18,7 @@ def thai():
 
 
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "mistral-v1", "llama3"])
+@pytest.mark.slow
 def test_extension_keeps_every_id_and_loads_in_tokenizers(name):
     old, texts = real.ours(name), thai()
     new = extend(old, texts[::2], 300)

@@ -55,6 +55,7 @@ def test_a_pruned_file_encodes_any_text_and_gives_the_same_ids_in_tokenizers(nam
 )
 @settings(max_examples=20)
 @given(first=WORDS, second=WORDS, extra=st.integers(0, 20))
+@pytest.mark.slow
 def test_any_size_spells_any_word_and_enough_room_keeps_the_old_tokens(model, first, second, extra):
     old = train(Tokenizer(model, pre_tokenizer=SPACES), [first, second, "a b c d aaa bbb ccc ddd"], 50)
     alphabet = {token for c in "abcd" for token in old.model.spellings_of(c)}

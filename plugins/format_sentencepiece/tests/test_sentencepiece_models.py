@@ -197,6 +197,7 @@ def test_a_model_that_cannot_work_is_refused(change, message, load):
 
 @pytest.mark.filterwarnings("ignore::tokfw.TokfwWarning")
 @pytest.mark.parametrize("model_type", ["unigram", "bpe"])
+@pytest.mark.slow
 def test_random_damage_gives_a_tokenizer_or_an_error_of_tokfw(model_type, load, tmp_path):
     (tmp_path / "rules.tsv").write_text("61\t41 41\n6F 66\t4F\n")
     content = train(model_type=model_type, vocab_size=140, normalization_rule_tsv=str(tmp_path / "rules.tsv"))

@@ -5,7 +5,7 @@ import itertools
 import random
 
 import pytest
-from patterns import check_starts
+from patterns import check_starts, showing
 from pipelines import charsmap
 
 import tokfw
@@ -13,8 +13,6 @@ from tokfw import LoadError, Place
 from tokfw._pipeline.aligned import Aligned
 from tokfw.kernel import is_compiled
 from tokfw_plugins.format_sentencepiece import SentencePieceNormalizer
-from tokfw_plugins.pre_tokenizers import FixedLength
-from tokfw_plugins.unigram import Unigram
 
 RULES = {
     "\x01": "",
@@ -39,10 +37,6 @@ def in_python(normalizer, text):
 def in_tokenizer(tok, text):
     encoding = tok.encode(text)
     return "".join(encoding.tokens), encoding.offsets
-
-
-def showing(normalizer):
-    return tokfw.Tokenizer(Unigram([("<unk>", 0.0)], 0), normalizer=normalizer, pre_tokenizer=FixedLength(1))
 
 
 @pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")

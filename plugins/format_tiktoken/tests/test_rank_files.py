@@ -116,6 +116,7 @@ def test_cl100k_is_known_however_it_was_saved_and_equals_tiktoken(load, monkeypa
         assert ours.encode(text, split_special_tokens=True).ids == theirs.encode_ordinary(text)
 
 
+@pytest.mark.slow
 def test_llama3s_file_gives_the_merges_and_tokens_of_its_tokenizer_json():
     tok = tokfw.load(real.data_file("vocab/llama3/tokenizer.model"))
     ours, theirs = json.loads(tok.to_str()), json.loads(real.tokenizer_json("llama3").read_bytes())

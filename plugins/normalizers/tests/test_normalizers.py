@@ -11,7 +11,7 @@ import pytest
 import real
 import samples
 import tokenizers
-from patterns import COMBINING_ATOMS, check_starts
+from patterns import COMBINING_ATOMS, check_starts, showing
 from pipelines import charsmap
 
 import tokfw
@@ -27,8 +27,6 @@ from tokfw_plugins.normalizers._unicode import (
     lowercase,
     lowercase_table,
 )
-from tokfw_plugins.pre_tokenizers import FixedLength
-from tokfw_plugins.unigram import Unigram
 
 # Texts in which a character changes what becomes of its neighbour.
 NEIGHBOURS = [
@@ -41,7 +39,6 @@ NEIGHBOURS = [
     "가\u11a8\u0301",
 ]
 ASCII = "".join(map(chr, range(128))) + "@AZ[`az{ "
-SHOWING = Unigram([("<unk>", 0.0)], 0)
 compiled_only = pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
 
 
@@ -129,6 +126,7 @@ def test_text_and_offsets_are_those_of_tokenizers(name):
 
 
 @pytest.mark.parametrize("name", CLUSTERED)
+@pytest.mark.slow
 def test_code_points_of_every_version_of_unicode_are_treated_as_in_tokenizers(name):
     # Left out: most ideographs and syllables, private use, and the planes with nothing in them.
     blocks = [(0, 0x3500), (0x9F00, 0xAD00), (0xD700, 0xD800), (0xF800, 0x12000), (0x16000, 0x17000)]
@@ -141,7 +139,7 @@ def test_code_points_of_every_version_of_unicode_are_treated_as_in_tokenizers(na
 
 def assert_kernel_agrees(normalizer, texts):
     """With a word for each character, the tokens show the new text and all its offsets."""
-    tok = tokfw.Tokenizer(SHOWING, normalizer=normalizer, pre_tokenizer=FixedLength(1))
+    tok = showing(normalizer)
     for text in texts:
         encoding = tok.encode(text)
         assert [*zip(encoding.tokens, encoding.offsets, strict=True)] == alignment(normalizer, text), ascii(
@@ -178,7 +176,7 @@ def test_kernel_takes_long_runs_of_marks(name):
 @compiled_only
 @pytest.mark.parametrize("name", ALL)
 def test_start_of_a_text_gives_the_start_of_its_tokens(name):
-    tok = tokfw.Tokenizer(SHOWING, normalizer=made(name), pre_tokenizer=FixedLength(1))
+    tok = showing(made(name))
     for text in [*hard_texts(150 if name in CLUSTERED else 20, seed=2), *NEIGHBOURS]:
         check_starts(tok, text + "  a ")
 

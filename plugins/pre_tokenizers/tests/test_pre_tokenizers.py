@@ -11,7 +11,6 @@ from tokfw.kernel import is_compiled
 from tokfw.text import to_alphabet
 from tokfw_plugins import pre_tokenizers
 from tokfw_plugins.pre_tokenizers import ByteLevel, CharDelimiterSplit, FixedLength, Metaspace, Split
-from tokfw_plugins.wordlevel import WordLevel
 
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
 MARKING = ["ByteLevel", "Metaspace"]
@@ -66,6 +65,7 @@ def test_split_is_that_of_tokenizers_even_with_empty_matches(behavior, invert):
 @pytest.mark.parametrize(
     "name", ["Whitespace", "WhitespaceSplit", "BertPreTokenizer", "Punctuation", "Digits", "UnicodeScripts"]
 )
+@pytest.mark.slow
 def test_class_changes_at_the_same_code_points_as_in_tokenizers(name):
     ours, theirs = both(name, {})
     text = "a" + EVERY_CHARACTER
@@ -77,7 +77,8 @@ def test_class_changes_at_the_same_code_points_as_in_tokenizers(name):
 def test_kernel_finds_the_same_words_in_long_texts(name, options):
     ours = getattr(pre_tokenizers, name)(**options)
     assert is_compiled(ours)
-    tok = tokfw.Tokenizer(WordLevel({"?": 0}, "?"), pre_tokenizer=ours)
+    model = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
+    tok = tokfw.Tokenizer.from_spec({"model": model}).replace(pre_tokenizer=ours)
     mixed = "".join(TEXTS[:150])
     plain = mixed.encode("ascii", "ignore").decode()
     for text in [mixed, plain, *(plain[size : 2 * size] for size in range(1, 140))]:

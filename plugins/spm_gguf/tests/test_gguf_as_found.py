@@ -54,6 +54,7 @@ def copy(tmp_path):
 
 
 @pytest.mark.parametrize("pre", sorted(PRES.keys() - {"default"}))
+@pytest.mark.slow
 def test_each_pre_name_is_read_and_written_back(pre, load, copy):
     keys = gpt2("<s>", bos_token_id=258) if PRES[pre].symbols == "bytes" else characters()
     assert copy(load(keys | {"pre": pre}))["pre"] == pre

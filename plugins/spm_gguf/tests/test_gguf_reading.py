@@ -171,5 +171,6 @@ def test_a_damaged_count_reads_no_weights_either(key, skip, count, write):
     [ggufs.tiny_llama(), ggufs.tiny_llama(model="t5"), tiny_gpt2(), tiny_bert()],
     ids=lambda keys: keys["model"],
 )
+@pytest.mark.slow
 def test_random_damage_gives_a_tokenizer_or_an_error_of_tokfw(keys, write, load):
     assert 0 < damage.count_refused(write(keys).read_bytes(), load, trials=250) < 250
