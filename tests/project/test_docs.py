@@ -1,5 +1,6 @@
 """Runs the examples in the README and the docs."""
 
+import importlib
 import re
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def case(page):
 
 
 @pytest.mark.parametrize("page", [case(page) for page in PAGES if any(blocks(page))])
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
+    if "patch()" in "".join(blocks(page)):
+        request.addfinalizer(importlib.import_module("tokfw.integrations.transformers").unpatch)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tokfw._discovery.registry._registered", {})
     namespace = {"__name__": "__main__"}
