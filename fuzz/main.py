@@ -34,7 +34,8 @@ with atheris.instrument_imports(include=["tokfw", "tokfw_plugins"]):
     assert tokfw.accelerated()
     warnings.simplefilter("ignore", tokfw.TokfwWarning)
     for number, seed in enumerate(make_seeds()):
-        target(seed)  # mutants of a seed that is refused would not get far
+        if make_seeds is not random_seeds:
+            target(seed)  # mutants of a file that is refused would not get far
         Path(corpus, f"seed-{number}").write_bytes(seed)
     atheris.Setup([sys.argv[0], corpus, *arguments], test_one)
     atheris.Fuzz()
