@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import attrs
@@ -74,6 +75,7 @@ def wait_for(path, process):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
 @pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGKILL")
 def test_after_a_kill_the_same_command_keeps_the_shards_and_ends_with_the_same_bytes(tmp_path, command, pack):
     texts = [*TEXTS[:200], "KILL", *TEXTS[200:]]
     (tmp_path / "in.jsonl").write_bytes(pack(b"broken\n" + jsonl(texts) + b"broken"))
@@ -102,6 +104,7 @@ def test_a_second_run_into_the_same_folder_is_refused_and_harms_nothing(tmp_path
     assert as_a_trainer_reads(tmp_path / "out") == plugin_ids(texts)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's namespaces")
 def test_after_a_full_disk_the_same_command_goes_on(tmp_path):
     own_mounts = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     (tmp_path / "disk").mkdir()

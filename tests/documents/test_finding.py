@@ -53,6 +53,7 @@ def test_a_link_back_up_is_not_followed_and_a_file_may_look_like_a_glob():
     assert list(documents(Path("d/a/z.txt").resolve().as_uri())) == ["d/a/z.txt"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes in folders")
 def test_an_input_that_gives_no_file_is_an_error():
     os.mkdir("empty")
     os.mkfifo("pipe")

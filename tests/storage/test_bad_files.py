@@ -200,6 +200,7 @@ def test_vocab_txt_far_below_the_models_size_is_reported(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json"])
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes in folders")
 def test_broken_link_or_pipe_in_a_folder_is_not_passed_over(tmp_path, name):
     (tmp_path / "vocab.txt").write_text("[UNK]\n")
     (tmp_path / name).symlink_to("blobs/gone")

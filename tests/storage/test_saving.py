@@ -67,6 +67,7 @@ def test_link_is_replaced_so_that_a_shared_cache_stays_intact(tmp_path):
     assert contents(tmp_path) == {"blob": b"old", "t": PLAIN.to_str().encode()}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes in folders")
 def test_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "t")
     with pytest.raises(InputError, match="not a regular file"):
