@@ -1,6 +1,5 @@
 """The metadata of a GGUF file: the typed keys and values in front of its tensors."""
 
-import contextlib
 import io
 import os
 import struct
@@ -85,8 +84,14 @@ class _Reader:
             if key in header.metadata:
                 raise self._damage("the key is there twice")
             header.metadata[key] = self._value(keep=key.startswith(_KEPT))
-        with contextlib.suppress(LoadError):  # people download just the keys, which are all that most need
-            header.tensors.update(self._tensor() for _ in range(min(tensor_count, _MAX_KEYS)))
+        for _ in range(min(tensor_count, _MAX_KEYS)):
+            start = self._at
+            try:
+                name, shape = self._tensor()
+            except LoadError:  # people download just the keys, which are all that most need
+                self._at = start
+                break
+            header.tensors[name] = shape
         return header
 
     def _tensor(self) -> tuple[str, list[int]]:

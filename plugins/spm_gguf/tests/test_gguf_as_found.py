@@ -1,7 +1,9 @@
 """GGUF files as people have them: in folders, in parts, from Ollama, and with the newer keys."""
 
 import base64
+import io
 import json
+import struct
 
 import ggufs
 import pytest
@@ -9,6 +11,7 @@ import pytest
 import tokfw
 from tokfw import LoadError, TokfwWarning
 from tokfw.text import BYTE_ALPHABET
+from tokfw_plugins.spm_gguf._gguf.container import header_bytes
 from tokfw_plugins.spm_gguf._gguf.split_patterns import PRES
 
 LLAMA = ggufs.tiny_llama()
@@ -254,3 +257,8 @@ def test_saving_never_replaces_weights(tmp_path):
     with pytest.raises(tokfw.InputError, match="holds a model's weights"):
         tokfw.load(path).save(path, "gguf")
     assert path.read_bytes() == content
+
+
+def test_a_header_that_is_cut_from_a_stream_ends_before_a_damaged_tensor():
+    start = b"GGUF" + struct.pack("<IQQ", 3, 1, 0)
+    assert header_bytes(io.BytesIO(start + struct.pack("<Q", 3) + b"ab\xff" + bytes(40))) == start
