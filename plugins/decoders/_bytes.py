@@ -35,6 +35,11 @@ class ByteLevel(Decoder):
         except UnicodeEncodeError:  # lone surrogates, in which decode_bytes carries raw bytes
             return token
 
+    def kernel(self) -> object:
+        from tokfw_plugins.decoders._kernel import ByteLevelKernel
+
+        return ByteLevelKernel(self)
+
 
 @attrs.frozen
 class ByteFallback(Decoder):

@@ -1,5 +1,6 @@
 """Decoders that turn a model's marks of word boundaries into spaces."""
 
+import re
 from itertools import groupby
 from typing import Literal
 
@@ -21,9 +22,13 @@ _CLEANUPS = {
     " 've": "'ve",
     " 're": "'re",
 }
+# Each of those starts in one of these ways, and few tokens do.
+_NEEDS_CLEANUP = re.compile(r" (?:[.?!,']|n'|do )")
 
 
 def _clean_up(piece: str) -> str:
+    if not _NEEDS_CLEANUP.search(piece):
+        return piece
     for old, new in _CLEANUPS.items():
         piece = piece.replace(old, new)
     return piece

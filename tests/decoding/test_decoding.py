@@ -169,9 +169,8 @@ def test_the_bytes_of_real_tokens_spell_the_rest_of_a_text(name):
     assert tokenizer.decode_bytes(ids[:1], **options) + rest == tokenizer.decode_bytes(ids, **options)
 
 
-def test_a_table_that_has_filled_itself_decodes_as_before():
+def test_an_id_decodes_alike_the_first_time_and_later():
     tokenizer = toys.llama()
     one_by_one = [tokenizer.decode([97, id_], False) for id_ in range(tokenizer.vocab_size)]
-    assert len(one_by_one) > 256
     assert one_by_one == [tokenizer.decode([97, id_], False) for id_ in range(tokenizer.vocab_size)]
     assert one_by_one[:128] == ["a" + chr(byte) for byte in range(128)]

@@ -6,6 +6,7 @@ Most decoders treat each token by itself, and say so by defining `spell`. `decod
 
 from tokfw._components import Decoder, defines
 from tokfw._growth import MAX_GROWTH
+from tokfw.kernel import kernel_of
 
 
 class Speller:
@@ -20,13 +21,15 @@ class Speller:
         end = next(joining, len(decoders))
         self.head, self.tail = decoders[:end], decoders[end:]
         self.applies = all(defines(decoder, "spell") for decoder in self.head)
-        self._steps = [
+        kernels = list(map(kernel_of, self.head))
+        self.is_compiled = None not in kernels
+        self.steps = [
             (
-                decoder.spell,
+                (kernel or decoder).spell,
                 decoder.added_length if type(decoder).added_length is not Decoder.added_length else None,
                 decoder.only_joins and defines(decoder, "only_joins"),
             )
-            for decoder in self.head
+            for decoder, kernel in zip(self.head, kernels, strict=True)
         ]
         reaches = [decoder.reach() if defines(decoder, "reach") else None for decoder in self.tail]
         self.tail_reach = None if None in reaches else sum(filter(None, reaches))
@@ -38,7 +41,7 @@ class Speller:
             return None
         longest = MAX_GROWTH * len(token)
         spelling: str | bytes | None = token
-        for spell, added_length, only_joins in self._steps:
+        for spell, added_length, only_joins in self.steps:
             if isinstance(spelling, str):
                 if added_length and len(spelling) + added_length([spelling]) > longest:
                     return None  # the limit on growth holds for a whole text, so `decode` must judge it

@@ -15,7 +15,7 @@ class TableDetokenizer(Detokenizer):
 
     def __init__(self, vocabulary: Vocabulary, decoder: Decoder | None) -> None:
         super().__init__(vocabulary, decoder)
-        self.table = Table(vocabulary.id_limit, self.tokens, self.special_ids, self.speller.spell)
+        self.table = Table(vocabulary.id_limit, self.tokens, self.special_ids, self.speller)
         # The table has no room for a token's other spelling, at the start of a text.
         self._spell_first = functools.lru_cache(4096)(functools.partial(self.speller.spell, first=True))
 

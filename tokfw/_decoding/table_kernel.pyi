@@ -1,6 +1,7 @@
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container, Mapping
 from typing import SupportsIndex
 
+from tokfw._decoding.spelling import Speller
 from tokfw._decoding.stop_strings import StopStrings
 
 class Table:
@@ -9,7 +10,7 @@ class Table:
         id_limit: int,
         tokens: Mapping[int, str],
         special_ids: Container[int],
-        spell: Callable[[str, bool], bytes | None],
+        speller: Speller,
     ) -> None: ...
     def join(
         self,

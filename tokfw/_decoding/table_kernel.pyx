@@ -11,11 +11,16 @@ Otherwise it changes nothing, and Python decodes those ids. So errors and U+FFFD
 cimport cython
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.unicode cimport PyUnicode_AsEncodedString
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memmove
 
 from tokfw.kernel.buffers cimport Bytes, as_str, byte, put_bytes, reserve
+
+from tokfw._growth import MAX_GROWTH
+
+cdef Py_ssize_t GROWTH = MAX_GROWTH
 
 cdef extern from "Python.h":
     PyObject* PyList_GET_ITEM(object items, Py_ssize_t position)
@@ -33,9 +38,6 @@ cdef enum:
     SPECIAL_WITH_NO_SPELLING
 
 cdef enum:
-    # A command that decodes a few words should not wait for the whole table. A program that has met
-    # this many ids will meet most of the others too, so it fills them at once and is never slowed again.
-    FILLED_ONE_BY_ONE = 256
     # A character has up to four bytes, so no more ids than this bear on what the next one means.
     CONTEXT = 4
 
@@ -50,22 +52,34 @@ cdef struct Place:
 
 @cython.final
 cdef class Table:
-    """Each id's spelling. It asks `spell(token, False)` for one when it first meets the id."""
+    """Each id's spelling.
+
+    Decoders in Python would take tenths of a second to spell a vocabulary, so an entry is filled when its
+    id is first met. Compiled decoders fill them all at once, in order, which is quicker than one by one.
+    """
 
     cdef Entry* entries  # one more than there are ids: the last stands for all that is no id
     # By id, the str that a stream gave for it, or NULL. Making a str is most of the work of a step.
     cdef PyObject** strings
-    cdef size_t id_limit, filled
+    cdef size_t id_limit
     cdef Bytes long_texts
-    cdef object tokens, special_ids, spell
+    cdef object tokens, special_ids
+    cdef list steps  # those of the `Speller`, or None if it does not apply
 
-    def __cinit__(self, size_t id_limit, tokens, special_ids, spell):
+    def __cinit__(self, size_t id_limit, tokens, special_ids, speller):
+        cdef size_t id_
         self.entries, self.id_limit = <Entry*>calloc(id_limit + 1, sizeof(Entry)), id_limit
         self.strings = <PyObject**>calloc(id_limit + 1, sizeof(PyObject*))
         if not (self.entries and self.strings):
             raise MemoryError
         self.entries[id_limit].state = NO_SPELLING
-        self.tokens, self.special_ids, self.spell = tokens, special_ids, spell
+        self.tokens, self.special_ids = tokens, special_ids
+        self.steps = speller.steps if speller.applies else None
+        # A vocabulary that is no dict computes its tokens, and may have millions.
+        if speller.is_compiled and type(tokens) is dict:
+            for id_, token in (<dict>tokens).items():
+                if id_ < id_limit:
+                    self.fill(id_, token)
 
     def __dealloc__(self):
         cdef size_t id_
@@ -82,21 +96,28 @@ cdef class Table:
 
     cdef inline const Entry* entry_at(self, size_t index) except NULL:
         if self.entries[index].state == NOT_FILLED:
-            self.meet(index)
+            self.fill(index, self.tokens.get(index))
         return self.entries + index
 
-    cdef int meet(self, size_t id_) except -1:
-        self.fill(id_, self.tokens.get(id_))
-        self.filled += 1
-        # A vocabulary that is no dict computes its tokens, and may have millions.
-        if self.filled == FILLED_ONE_BY_ONE and isinstance(self.tokens, dict):
-            for id_, token in self.tokens.items():
-                if id_ < self.id_limit and self.entries[id_].state == NOT_FILLED:
-                    self.fill(id_, token)
-        return 0
+    cdef bytes spell(self, token):
+        """The compiled copy of `Speller.spell`, for a token that is not the first."""
+        cdef Py_ssize_t longest = GROWTH * len(token)
+        spelling = token
+        for spell, added_length, only_joins in self.steps:
+            if isinstance(spelling, str):
+                if added_length is not None and len(spelling) + added_length([spelling]) > longest:
+                    return None
+                spelling = spell(spelling, False)
+            elif not only_joins:
+                return None
+        if isinstance(spelling, str):
+            spelling = PyUnicode_AsEncodedString(spelling, "utf-8", "surrogatepass") if spelling else None
+        if not isinstance(spelling, bytes) or len(spelling) > longest:
+            return None
+        return spelling if type(spelling) is bytes else bytes(spelling)
 
     cdef int fill(self, size_t id_, token) except -1:
-        cdef bytes text = None if token is None else self.spell(token, False)
+        cdef bytes text = None if token is None or self.steps is None else self.spell(token)
         cdef bint special = id_ in self.special_ids
         cdef Entry* entry = self.entries + id_
         cdef Place place

@@ -6,6 +6,7 @@ import attrs
 import pytest
 import tokenizers
 
+import tokfw
 from tokfw import LoadError
 from tokfw_plugins import decoders as d
 
@@ -101,3 +102,11 @@ def test_decoders_pickle_and_compare_by_their_fields():
 def test_bad_fields_are_refused(make, message):
     with pytest.raises(LoadError, match=message):
         make()
+
+
+@pytest.mark.skipif(not tokfw.accelerated(), reason="the kernels are not in use")
+def test_the_kernel_of_byte_level_spells_as_python_does():
+    decoder = d.ByteLevel()
+    kernel, characters = decoder.kernel(), [*map(chr, range(0x210)), "猫", "🦩", "\udc80"]
+    for token in ["", *characters, *(f"Ġa{character}b" for character in characters)]:
+        assert kernel.spell(token, False) == decoder.spell(token, False)
