@@ -10,6 +10,7 @@ import sys
 import time
 from types import SimpleNamespace
 
+import through_transformers
 import whole_calls
 
 BARE = {"add_special_tokens": False}
@@ -90,7 +91,9 @@ def inputs_of(job, calls, texts):
 
 
 def size_of(value):
-    """The bytes of UTF-8 in a text, or in lists of them."""
+    """The bytes of UTF-8 in a text or a message, or in lists of them."""
+    if isinstance(value, dict):
+        return size_of(value["content"])
     return len(value.encode()) if isinstance(value, str) else sum(map(size_of, value))
 
 
@@ -102,24 +105,29 @@ def seconds_for(call, first, inputs):
     return time.perf_counter() - started
 
 
-def time_plain_job(library, job, path, documents, stride):
+def time_plain_job(library, job, path, documents, share):
     """The speed, and a sample of results to compare with the reference's."""
-    texts = documents[::stride]
+    texts = documents[::share]
     if job == "short":
         texts = [text[i : i + 80] for text in texts[::4] for i in range(0, len(text), 80)]
     started = time.perf_counter()
     calls = globals()[library](path)
-    calls.list("One")
-    speed = 1 / (time.perf_counter() - started)
-    if job != "load":
+    ids = calls.list("One")
+    if job == "load":
+        calls.decode(ids)
+        speed = 1 / (time.perf_counter() - started)
+    else:
         speed = size_of(texts) / 1e6 / seconds_for(*inputs_of(job, calls, texts))
     return speed, [calls.list(text) for text in documents[::40]]
 
 
-def time_whole_call(library, job, path, documents, stride):
+def time_whole_call(library, job, path, documents, share):
     """As `time_plain_job`. The sample holds the job's own results."""
-    call, every = getattr(whole_calls, library)(path, job), whole_calls.inputs_of(job, documents)
-    first, inputs, sample = every[-1], every[:-1:stride], every[:: max(len(every) // 12, 1)]
+    module = whole_calls if job in whole_calls.JOBS else through_transformers
+    call, every = getattr(module, library)(path, job), module.inputs_of(job, documents)
+    # A conversation must grow turn by turn, so a smaller share of the inputs is their start.
+    first, inputs = every[-1], every[: (len(every) - 1) // share]
+    sample = every[:: max(len(every) // 12, 1)]
     megabytes = size_of(inputs) / 1e6
     if job == "stream":
         ids_of = globals()[library](path).list
@@ -129,12 +137,12 @@ def time_whole_call(library, job, path, documents, stride):
     return speed, ["".join(filter(None, steps)) for steps in results] if job == "stream" else [*results]
 
 
-def main(library, job, path, corpus, stride):
+def main(library, job, path, corpus, share):
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2 if job == "bulk" else -1 :])
     with open(corpus, encoding="utf-8") as file:
         documents = json.load(file)
-    time_job = time_whole_call if job in whole_calls.JOBS else time_plain_job
-    speed, sample = time_job(library, job, path, documents, int(stride))
+    time_job = time_whole_call if job in whole_calls.JOBS + through_transformers.JOBS else time_plain_job
+    speed, sample = time_job(library, job, path, documents, int(share))
     plain = json.dumps(sample, default=lambda matrix: matrix.tolist())
     print(json.dumps({"speed": speed, "results": hashlib.sha256(plain.encode()).hexdigest()}))
 

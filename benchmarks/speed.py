@@ -5,6 +5,7 @@ The peers are installed into environments of their own on the first run. Linux o
 
 import argparse
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -18,7 +19,8 @@ sys.path.insert(0, str(HERE.parent / "tests" / "support"))
 import real  # noqa: E402
 
 REFERENCE = "tokenizers 0.23.3"
-OLD = ["tokenizers==0.23.3", "gigatoken==0.10.0", "fastokens==0.3.5", "tokie==0.1.4", "numpy"]
+OLD = ["tokenizers==0.23.3", "gigatoken==0.10.0", "fastokens==0.3.5", "tokie==0.1.4"]
+OLD += ["transformers==5.27.1", "jinja2", "numpy"]
 PEERS = {
     REFERENCE: OLD,
     "tokenizers 1.0.0": ["tokenizers==1.0.0", "numpy"],
@@ -32,6 +34,7 @@ JOBS = {
         ["gpt2", "qwen3", "gpt-oss", "mistral-v1", "llm-jp-v2.2", "bert", "xlmr"],
         ["en", "multi", "code"],
     ),
+    "pattern": (["qwen3"], ["en", "multi"]),
     "offsets": (FOUR, ["en", "multi"]),
     "short": ([*FOUR, "mistral-v1"], ["en"]),
     "bulk": ([*FOUR, "mistral-v1"], ["en"]),
@@ -42,39 +45,58 @@ JOBS = {
     "head": (["bert", "qwen3"], ["en"]),
     "stream": (["qwen3", "mistral-v1"], ["en"]),
     "decode": (FOUR, ["en"]),
+    "call": (["bert", "qwen3"], ["en"]),
+    "line": (["bert", "qwen3"], ["en"]),
+    "chat": (["qwen3", "llama3"], ["en"]),
     "load": (FOUR, ["en"]),
 }
+# No model has this split pattern, so no library can have a hand-written scanner for it.
+PATTERN = r" ?[\p{L}\p{M}]+(?:['-]\p{L}+)?|\p{N}{1,2}| ?[^\s\p{L}\p{M}\p{N}]{1,4}\n*|\s+(?!\S)|\s+"
 
 
 def python_with(packages):
     home = real.CACHE / "peers" / packages[0]
-    if not (home / "ready").exists():
+    ready = home / "ready"
+    if not ready.exists() or ready.read_text().split() != packages:
         subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
         subprocess.run([home / "bin" / "pip", "install", "--quiet", *packages], check=True)
-        (home / "ready").touch()
+        ready.write_text(" ".join(packages))
     return home / "bin" / "python"
 
 
-def attempt(library, job, name, corpus):
+def write_tokenizer(job, name, folder):
+    """Writes the files that the job loads, and returns the path of the tokenizer.json."""
+    path = Path(shutil.copyfile(real.tokenizer_json(name), folder / "tokenizer.json"))
+    if job == "pattern":
+        spec = json.loads(path.read_bytes())
+        spec["pre_tokenizer"]["pretokenizers"][0]["pattern"] = {"Regex": PATTERN}
+        path.write_text(json.dumps(spec))
+    if job == "chat":
+        shutil.copy(real.data_file(f"vocab/{name}/tokenizer_config.json"), folder)
+    return path
+
+
+def attempt(library, job, path, corpus):
     """None where a peer does not offer this job for this tokenizer."""
     python = python_with(PEERS[library]) if library in PEERS else sys.executable
-    stride = "12" if library == REFERENCE else "1"  # it is slow, and as slow on less text
-    arguments = [library.split()[0], job, real.tokenizer_json(name), corpus, stride]
+    share = "12" if library == REFERENCE else "1"  # it is slow, and as slow on less text
+    arguments = [library.split()[0], job, path, corpus, share]
     done = subprocess.run([python, HERE / "contestant.py", *arguments], capture_output=True, text=True)
     if done.returncode and library in ("tokfw", REFERENCE):
-        sys.exit(f"{library} failed at {job} with {name}:\n{done.stderr}")
+        sys.exit(f"{library} failed at {job} with {path}:\n{done.stderr}")
     return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
 
 
 def race(job, name, corpus, rounds):
     """The best speed of each library whose results are the reference's."""
-    first = {library: attempt(library, job, name, corpus) for library in ["tokfw", *PEERS]}
+    path = write_tokenizer(job, name, Path(tempfile.mkdtemp(prefix=name, dir=corpus.parent)))
+    first = {library: attempt(library, job, path, corpus) for library in ["tokfw", *PEERS]}
     speeds = {k: r["speed"] for k, r in first.items() if r and r["results"] == first[REFERENCE]["results"]}
     if "tokfw" not in speeds:
         sys.exit(f"tokfw's results differ from the reference's at {job} with {name}")
     for _ in range(rounds - 1):
         for library in speeds:
-            speeds[library] = max(speeds[library], attempt(library, job, name, corpus)["speed"])
+            speeds[library] = max(speeds[library], attempt(library, job, path, corpus)["speed"])
     return speeds
 
 
