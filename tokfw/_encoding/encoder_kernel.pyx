@@ -25,6 +25,8 @@ from tokfw._engine.runner cimport ALL, Runner, Worker, number_of
 from tokfw._engine.strings cimport Utf8
 from tokfw.kernel.buffers cimport Ints, put_int, reserve
 
+from tokfw._encoding.encoder import ARRAY_FIELDS
+
 cdef enum:
     # For fewer ids, getting the GIL back can take longer than copying them.
     WORTH_THE_GIL = 1 << 14
@@ -183,8 +185,8 @@ cdef class Rows:
     cdef list items
     cdef Ints ids, bounds, counts  # `counts` has the number of sequences in each row
     cdef uint64_t* seeds  # the first seed of each row
-    cdef readonly size_t shortest, longest
-    cdef size_t total
+    cdef size_t shortest, total
+    cdef readonly size_t longest
 
     def __cinit__(self, EncoderKernel kernel not None, list items not None):
         self.kernel, self.items = kernel, items
@@ -197,9 +199,6 @@ cdef class Rows:
         free(self.bounds.data)
         free(self.counts.data)
         free(self.seeds)
-
-    def __len__(self):
-        return self.counts.size
 
     cdef int take(self, Worker worker) except -1:
         copy_ints(&self.ids, &worker.work.tokens.values)
@@ -246,31 +245,55 @@ cdef class Rows:
             ends[i] = at
             row.bounds += self.counts.data[i]
 
-    def fill(self, ids, mask, type_ids, size_t first_row, size_t width):
-        """Writes the rows, padded to `width`, into three int64 matrices of that width."""
-        cdef Cells cells = Cells(NULL, NULL, NULL, width, 0, 0)
-        cdef size_t start = first_row * width, stop = start + self.counts.size * width
-        if self.longest > width:
-            raise ValueError("a row is wider than the matrix")
-        if self.shortest < width:
-            cells.pad_id, _, cells.pad_type_id = self.kernel.layout.pad_token
-        cells.ids, cells.mask = cells_of(ids, stop) + start, cells_of(mask, stop) + start
-        cells.type_ids = cells_of(type_ids, stop) + start
-        if stop - start < WORTH_THE_GIL:
-            self.write_cells(cells)
-        else:
-            with nogil:
-                self.write_cells(cells)
-
-    cdef void write_cells(self, Cells cells) noexcept nogil:
+    cdef void write_cells(self, const Cells* cells, size_t first_row) noexcept nogil:
         cdef Row row = Row(self.ids.data, self.bounds.data)
         cdef size_t i
         for i in range(self.counts.size):
             if self.counts.data[i] == self.kernel.fewest.count:
-                self.kernel.fewest.write_padded(row, &cells, i * cells.width)
+                self.kernel.fewest.write_padded(row, cells, (first_row + i) * cells.width)
             else:
-                self.kernel.most.write_padded(row, &cells, i * cells.width)
+                self.kernel.most.write_padded(row, cells, (first_row + i) * cells.width)
             row.bounds += self.counts.data[i]
+
+
+@cython.final
+cdef class Matrices:
+    """The result of `encode_arrays`, with room for the rows of these chunks. `fill` writes those of one.
+
+    Nobody may change `by_name` until all are written, since it keeps the memory of `cells` alive.
+    """
+
+    cdef readonly dict by_name
+    cdef readonly size_t size  # the number of cells in each matrix
+    cdef dict first_rows
+    cdef Cells cells
+
+    def __cinit__(self, list chunks not None, layout, numpy):
+        cdef Rows rows
+        cdef size_t height = 0, shortest = <size_t>-1, longest = 0, width
+        self.first_rows = {}
+        for rows in chunks:
+            self.first_rows[rows] = height
+            height += rows.counts.size
+            shortest, longest = min(shortest, rows.shortest), max(longest, rows.longest)
+        width = max(shortest, <size_t>layout.padded_length(longest))
+        if not height or longest > width:
+            raise Declined
+        self.by_name = {name: numpy.empty((height, width), numpy.int64) for name in ARRAY_FIELDS}
+        self.size, self.cells.width = height * width, width
+        ids, mask, type_ids = self.by_name.values()
+        self.cells.ids, self.cells.mask = cells_of(ids, self.size), cells_of(mask, self.size)
+        self.cells.type_ids = cells_of(type_ids, self.size)
+        if shortest < width:
+            self.cells.pad_id, _, self.cells.pad_type_id = layout.pad_token
+
+    def fill(self, Rows rows not None):
+        cdef size_t first_row = self.first_rows[rows]
+        if rows.counts.size * self.cells.width < WORTH_THE_GIL:
+            rows.write_cells(&self.cells, first_row)
+        else:
+            with nogil:
+                rows.write_cells(&self.cells, first_row)
 
 
 cdef int64_t* cells_of(matrix, size_t count) except? NULL:
@@ -301,6 +324,13 @@ cdef inline object as_tuple(words):
 def size_of(item):
     """The number of characters in an item, with one more for each text, since an empty one takes time too."""
     return characters_in(item, 2)
+
+
+def size_of_all(list items not None):
+    cdef size_t size = 0
+    for item in items:
+        size += characters_in(item, 2)
+    return size
 
 
 cdef size_t characters_in(value, int depth) noexcept:

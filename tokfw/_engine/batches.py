@@ -14,13 +14,13 @@ _T = TypeVar("_T")
 # In characters. This is about a millisecond of work: long beside taking the GIL, and short for Ctrl-C.
 _LARGEST_CHUNK = 1 << 18
 # Less work than this is done sooner than a thread is started for it.
-_SMALLEST_CHUNK = 1 << 15
+SMALLEST_CHUNK = 1 << 15
 
 
 def chunks_of(items: list[_Item], size_of: Callable[[_Item], int], threads: int = 1) -> Iterator[list[_Item]]:
     """Cuts a batch into runs of items, so that each thread gets at least two if the batch is large enough."""
     ends = list(accumulate(map(size_of, items), initial=0))
-    size = max(min(_LARGEST_CHUNK, ends[-1] // (2 * threads)), _SMALLEST_CHUNK)
+    size = max(min(_LARGEST_CHUNK, ends[-1] // (2 * threads)), SMALLEST_CHUNK)
     start = 0
     while start < len(items):
         end = bisect_left(ends, ends[start] + size, start + 1)
