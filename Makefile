@@ -40,7 +40,7 @@ docs: $(VENV)/docs.stamp
 
 bench: $(VENV)/kernels.stamp $(VENV)/test.stamp
 	$(BIN)/python benchmarks/speed.py --chart docs/images/speed.svg
-	for name in memory long_inputs python_model training corpus; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in memory long_inputs python_model sampling training corpus; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 fuzz:
 	fuzz/run
