@@ -105,6 +105,7 @@ CHAINS = {
     "byte-level": (d.ByteLevel(), ALPHABET),
     "byte-level, stripped": ([d.ByteLevel(), d.Strip(" ", 1)], ALPHABET),
     "fused, then byte-level": ([d.Fuse(), d.ByteLevel()], ALPHABET),
+    "byte-level, with a token of no bytes": ([d.Replace("ab", ""), d.ByteLevel()], ALPHABET),
     "gemma": (MARKS, FALLBACK),
     "llama": ([*MARKS, d.Strip(" ", 1)], FALLBACK),
     "both ends stripped": ([*MARKS, d.Strip(" ", 30, 2)], FALLBACK),
@@ -229,6 +230,22 @@ def test_a_skipped_token_within_a_character_does_not_break_it():
     tok = tiny(MARKS)
     ids = [*ids_of(tok, "<0xC3>", "<s>"), 999, *ids_of(tok, "<0xA9>")]
     assert steps(tok, ids, skip_unknown_ids=True) == ["", "", "", "é", ""]
+
+
+@pytest.mark.parametrize("count", [3, 4, 5, 11, 40])
+@pytest.mark.parametrize("dropping", [d.Replace("_", ""), d.CTC(pad_token="_")], ids=["replace", "ctc"])
+def test_tokens_with_no_bytes_do_not_lose_the_start_of_a_character(dropping, count):
+    tok = tiny([dropping, d.ByteLevel()], ["a", "b", "_", "Ã", "©"])
+    begun = ids_of(tok, *"abababÃ", *"_" * count)
+    assert "".join(steps(tok, begun)) == "ababab" + BAD
+    assert "".join(steps(tok, [*begun, *ids_of(tok, "a")])) == "ababab" + BAD + "a"
+    assert "".join(steps(tok, [*begun, *ids_of(tok, "©")])) == "abababé"
+    assert "".join(steps(tok, ids_of(tok, "©"), prompt=begun)) == "é"
+
+
+def test_an_emptied_token_still_parts_two_byte_tokens():
+    tok = tiny([d.Replace("_", ""), d.ByteFallback(), d.ByteLevel()], ["a", "_", "<0xC3>", "<0xA9>"])
+    assert "".join(steps(tok, ids_of(tok, "<0xC3>", *"_" * 9, "<0xA9>"))) == BAD * 2
 
 
 @pytest.mark.parametrize("bad", [999, -1, 1.0, True, "1", None, [1]])

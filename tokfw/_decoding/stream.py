@@ -7,6 +7,7 @@ a `Window`: it decodes the last few tokens again, and gives what the new one has
 import re
 from collections import deque
 from collections.abc import Reversible
+from itertools import pairwise
 from typing import Any, SupportsIndex
 
 from tokfw._components import Decoder, defines
@@ -116,7 +117,8 @@ class _Segment:
         self._detokenizer, speller = detokenizer, detokenizer.speller
         self._chain = Chain(detokenizer, speller.head)
         start = self._start_of_context(prompt)
-        prompt = prompt[start:]
+        later = [token for before, token in pairwise(prompt[start:]) if not self._is_void(token, before)]
+        prompt = prompt[start : start + 1] + later
         # A token that depends on its neighbours may change any that follow, so it ends all look-ups.
         self._looks_up = speller.applies and not (prompt and self._chain.spell(prompt[0], first=True) is None)
         self._recent = deque(prompt, _CONTEXT)
@@ -141,6 +143,14 @@ class _Segment:
                     return i
         return 0
 
+    def _is_void(self, token: str, before: str) -> bool:
+        """Whether a token adds no bytes, after one whose own bytes do not depend on what follows.
+
+        Such tokens are passed over. A run of them would push the start of a character out of the context.
+        """
+        spell = self._detokenizer.speller.spell
+        return spell(token, first=False) == b"" and spell(before, first=False) is not None
+
     def _can_look_up(self) -> bool:
         """Whether the next token stands after a whole character, where its spelling is its text."""
         within_character = self._window is not None and self._chain.unfinished(self._recent)
@@ -158,6 +168,8 @@ class _Segment:
 
     def push(self, token: str) -> str:
         text = self._detokenizer.speller.text(token) if self._can_look_up() else None
+        if not text and self._recent and self._is_void(token, self._recent[-1]):
+            return ""
         if text is None:
             text = self._push_to_window(token)
         else:
@@ -313,8 +325,10 @@ class Window:
             return
         short = tokens[: self._head] + tokens[self._head + spare - spare % _DROP :]
         text = self._chain.settled(short)
+        if self._chain.text(short)[len(text) :] != self._chain.text(tokens)[len(self._text) :]:
+            return  # a token in the middle has begun a character that is still unfinished
         if self._latest(short, text) == self._latest(tokens, self._text):
-            self._tokens, self._text = short, text
+            self._tokens, self._text, self._unchecked = short, text, True
         else:  # the decoder looks further back, so it keeps more tokens, and steps get slower
             self._head += _DROP
 

@@ -252,7 +252,8 @@ cdef class Stepper:
         cdef Bytes* data = &self.unfinished
         cdef size_t held = data.size
         cdef Py_ssize_t used = 0
-        if not table.append(entry, data, self.keep_special):
+        # An id that has no bytes is left to Python, since it must not take a place in `last_ids`.
+        if not table.append(entry, data, self.keep_special) or data.size == held:
             return None
         try:
             text = PyUnicode_DecodeUTF8Stateful(<char*>data.data, data.size, NULL, &used)
