@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from tokfw._encoding.encoder import Encoder, Flat, Item, import_numpy
-from tokfw._encoding.encoder_kernel import Declined, EncoderKernel, Matrices, Rows, size_of, size_of_all
+from tokfw._encoding.encoder_kernel import Declined, EncoderKernel, Matrices, Rows, fit_in, size_of
 from tokfw._encoding.encoding import Encoding
 from tokfw._encoding.layout import Layout
 from tokfw._encoding.sources import Reader
@@ -69,7 +69,7 @@ class CompiledEncoder(Encoder):
     ) -> None:
         """Hands `take` the truncated ids of each chunk, in order."""
         # Most batches are one chunk, and planning chunks for those would show in the time of the call.
-        if size_of_all(items) <= SMALLEST_CHUNK:
+        if fit_in(items, SMALLEST_CHUNK):
             take(self._kernel.read(items.copy(), seed))
             return
         threads = threads if self._runs_in_parallel else 1

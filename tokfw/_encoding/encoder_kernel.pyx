@@ -326,11 +326,14 @@ def size_of(item):
     return characters_in(item, 2)
 
 
-def size_of_all(list items not None):
+def fit_in(list items not None, size_t most):
+    """Whether the items' sizes add up to no more than `most`. It reads only the start of a large batch."""
     cdef size_t size = 0
     for item in items:
         size += characters_in(item, 2)
-    return size
+        if size > most:
+            return False
+    return True
 
 
 cdef size_t characters_in(value, int depth) noexcept:
