@@ -299,7 +299,7 @@ class Window:
     def push(self, token: str) -> str:
         self._tokens.append(token)
         self._all_tokens.append(token)
-        self._unchecked = len(self._tokens) < len(self._all_tokens)
+        self._unchecked = True
         text = self._chain.settled(self._tokens)
         if not text.startswith(self._text):
             self._wait()
@@ -328,7 +328,7 @@ class Window:
         if self._chain.text(short)[len(text) :] != self._chain.text(tokens)[len(self._text) :]:
             return  # a token in the middle has begun a character that is still unfinished
         if self._latest(short, text) == self._latest(tokens, self._text):
-            self._tokens, self._text, self._unchecked = short, text, True
+            self._tokens, self._text = short, text
         else:  # the decoder looks further back, so it keeps more tokens, and steps get slower
             self._head += _DROP
 
@@ -346,7 +346,7 @@ class Window:
 
     def check(self) -> None:
         """Decodes all the tokens at once, since a window cannot see what a decoder does from afar."""
-        if self._unchecked:
+        if self._unchecked and len(self._tokens) < len(self._all_tokens):
             given, whole = self.given() + self.held([]), self._chain.text(self._all_tokens)
             if given != whole:
                 raise self._rewrote(given, whole)
